@@ -1,5 +1,6 @@
 // Names read estimate/WORKLOAD/DEVICE/VARIANT, compile/WORKLOAD and scaling/WORKLOAD/DEVICE/SIZE.
 // MONTEGRAD_BENCH_SCALE multiplies the sample counts, except that of small_step.
+// On a simulated GPU that takes no time, the GPU's rows measure the host's part of a call.
 #include <benchmark/benchmark.h>
 
 #include <cstdlib>

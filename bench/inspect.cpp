@@ -46,7 +46,7 @@ void print_gradient(const bench::Workload& workload, mg::Device device, std::uin
 void write_cubin([[maybe_unused]] const std::string& source, [[maybe_unused]] const std::string& file) {
 #ifdef MONTEGRAD_WITH_CUDA
   const auto start = std::chrono::steady_clock::now();
-  const mg::cuda::Compiled compiled = mg::cuda::compile_cubin(source, 90);
+  const mg::cuda::Compiled compiled = mg::cuda::Compiler::installed().compile(source, 90);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   std::ofstream(file, std::ios::binary) << compiled.cubin;
   std::cout << compiled.log << "compiled in " << taken.count() << " s\n";

@@ -16,8 +16,9 @@ struct Access {
   static auto& handles(auto& refs) { return refs.handles_; }
   static auto& elements(auto& matrix) { return matrix.elements_; }
   static auto& state(auto& object) { return object.state_; }
-  static auto& engine(auto& program) { return program.engine_; }
+  static auto& engines(auto& program) { return program.engines_; }
   static auto communicator(const auto& program) { return program.communicator_; }
+  static auto threads(const auto& program) { return program.threads_; }
   static auto kind(const auto& baseline) { return baseline.kind_; }
   static auto constant(const auto& baseline) { return baseline.constant_; }
   static auto& average(const auto& baseline) { return baseline.average_; }

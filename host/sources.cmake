@@ -7,8 +7,9 @@ if(MONTEGRAD_WITH_CUDA)
 
   # NVRTC reads the device headers from the library, so an installed one needs no source tree.
   set(embedded_entries "")
-  foreach(header portable.hpp slice.hpp noise.hpp sobol.hpp special.hpp ops.hpp
-                 cuda/launch.hpp cuda/warp.cuh cuda/draws.cuh cuda/kernel.cuh)
+  file(GLOB device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/kernels
+    kernels/*.hpp kernels/cuda/*.hpp kernels/cuda/*.cuh)
+  foreach(header IN LISTS device_headers)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/${header})
     file(READ ${PROJECT_SOURCE_DIR}/kernels/${header} text)
     string(APPEND embedded_entries "{\"kernels/${header}\", R\"embedded(${text})embedded\"},\n")
@@ -22,12 +23,13 @@ std::span<const montegrad::cuda::Header> montegrad::cuda::embedded_headers() {
 ]])
   target_sources(montegrad PRIVATE ${PROJECT_BINARY_DIR}/embedded_headers.cpp)
 else()
-  list(REMOVE_ITEM host_sources ${host}/cuda/runtime_gpu.cpp ${host}/cuda/runtime_scope.cpp
+  list(REMOVE_ITEM host_sources ${host}/cuda/runtime_gpu.cpp ${host}/cuda/context.cpp ${host}/cuda/toolkit.cpp
     ${host}/cuda/nvrtc.cpp ${host}/cuda/kernel_cache.cpp)
 endif()
 target_sources(montegrad PRIVATE ${host_sources})
 target_include_directories(montegrad SYSTEM PRIVATE ${MONTEGRAD_XXHASH_INCLUDE_DIR})
-target_link_libraries(montegrad PRIVATE fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Boost::headers>)
+list(APPEND MONTEGRAD_DEPENDENCIES fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(montegrad PRIVATE ${MONTEGRAD_DEPENDENCIES})
 target_compile_options(montegrad PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-math-errno>")
 
 if(MONTEGRAD_WITH_MPI)
@@ -35,7 +37,7 @@ if(MONTEGRAD_WITH_MPI)
   add_library(montegrad_mpi ${mpi_sources})
   add_library(montegrad::mpi ALIAS montegrad_mpi)
   target_include_directories(montegrad_mpi PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(montegrad_mpi PUBLIC montegrad MPI::MPI_CXX PRIVATE OpenMP::OpenMP_CXX)
+  target_link_libraries(montegrad_mpi PUBLIC montegrad MPI::MPI_CXX PRIVATE fmt::fmt)
   set_target_properties(montegrad_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH $ORIGIN UNITY_BUILD ${MONTEGRAD_UNITY_BUILD}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()

@@ -16,6 +16,8 @@
   X(fnma, 3, real, real)             \
   X(guarded_mul, 2, real, real)      \
   X(guarded_fma, 3, real, real)      \
+  X(long_add, 3, real, real)         \
+  X(long_add_rest, 3, real, real)    \
   X(min, 2, real, real)              \
   X(max, 2, real, real)              \
   X(abs, 1, real, real)              \
@@ -72,6 +74,15 @@ MONTEGRAD_REAL_OP R fnma(R a, R b, R c) { return ::fma(-a, b, c); }
 // A zero `a` wins over an infinite or NaN `b`: this is how an unselected arm contributes exactly nothing.
 MONTEGRAD_REAL_OP R guarded_mul(R a, R b) { return a == 0 ? R(0) : a * b; }
 MONTEGRAD_REAL_OP R guarded_fma(R a, R b, R c) { return a == 0 ? c : ::fma(a, b, c); }
+// The two halves of (high + low) + term, by Kahan's method. Where the term cancels most of `high`, plain addition is
+// exact and `low` is dropped, so that x - x is still 0.
+MONTEGRAD_REAL_OP bool keeps_low(R high, R term) { return 2 * ::fabs(high + term) > ::fabs(high); }
+MONTEGRAD_REAL_OP R long_add(R high, R low, R term) { return high + (term + (keeps_low(high, term) ? low : R(0))); }
+MONTEGRAD_REAL_OP R long_add_rest(R high, R low, R term) {
+  const R step = term + (keeps_low(high, term) ? low : R(0));
+  const R rest = step - ((high + step) - high);
+  return ::fabs(rest) < ::fabs(high) ? rest : R(0);  // which leaves out a NaN
+}
 // Unlike fmin and fmax these keep a NaN, so that max(payoff, 0) cannot hide one.
 // NOLINTBEGIN(misc-redundant-expression)
 MONTEGRAD_REAL_OP R min(R a, R b) { return a < b || a != a ? a : b; }
@@ -137,8 +148,8 @@ MONTEGRAD_INLINE bool either(bool a, bool b) { return a || b; }
 MONTEGRAD_INLINE bool invert(bool a) { return !a; }
 
 /// How many of the `n` ascending entries are at most `x`. The steps depend on `n` alone, so lanes never diverge.
-template <class R>
-MONTEGRAD_INLINE int search(const R* entries, int n, R x) {
+template <class Entries, class R>
+MONTEGRAD_INLINE int search(Entries entries, int n, R x) {
   int first = 0;
   for (int left = n + 1; left > 1; left -= left / 2) first += entries[first + left / 2 - 1] <= x ? left / 2 : 0;
   return first;

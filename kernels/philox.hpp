@@ -4,9 +4,9 @@
 
 namespace montegrad::kernels {
 
-/// Philox4x32-10 (Salmon et al., 2011) for the host. The words are those of cuRAND's
+/// Philox4x32-10 (Salmon et al., 2011) in plain C++. The words are those of cuRAND's
 /// `curand_init(seed, subsequence = block, offset = 4 * stream)`.
-inline Words philox(u64 seed, u64 stream, u64 block) {
+MONTEGRAD_INLINE Words philox(u64 seed, u64 stream, u64 block) {
   Words c{{static_cast<u32>(stream), static_cast<u32>(stream >> 32), static_cast<u32>(block),
            static_cast<u32>(block >> 32)}};
   u32 key0 = static_cast<u32>(seed);

@@ -14,7 +14,8 @@ struct Slice {
   u64 begin = 0;
   u64 end = 0;
   u64 segment = 0;  // a power of two, 8 or more, that divides the batch size
-  int group = 0;    // a power of two that divides `segment`
+  u64 leaf = 0;     // divides `segment`; see backend::Grain
+  int group = 0;    // a power of two that divides `leaf`
   int batch_bits = 0;
   /// The caller's arrays, one row per sample from `streams_from` on, for the `read` and `write` operations.
   void* streams[4] = {};
@@ -28,7 +29,8 @@ MONTEGRAD_INLINE int segment_count(const Slice& slice) {
 }
 
 /// A failed check has a code from 1 to `max_code`, and the largest in a sample is reported. Its key orders faults
-/// by sample, and is exact as a double while a slice spans at most 2^32 samples.
+/// by sample, and is exact as a double while a slice spans at most `max_slice_samples`.
+constexpr u64 max_slice_samples = u64{1} << 32;
 constexpr int max_code = (1 << 20) - 1;
 constexpr u64 no_fault = u64{1} << 52;
 MONTEGRAD_INLINE u64 fault_key(const Slice& slice, u64 sample, int code) {

@@ -7,12 +7,14 @@ set_source_files_properties(${simd_sources} PROPERTIES COMPILE_DEFINITIONS
 # Scheduling interleaves their long dependency chains, which g++ does not do by default on x86.
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS
   "-O2;$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
-target_link_libraries(montegrad PRIVATE hwy::hwy)
+set(MONTEGRAD_DEPENDENCIES hwy::hwy)  # but for the CUDA runtime, in whose place the tests put a simulator
 
 if(MONTEGRAD_WITH_CUDA)
   target_sources(montegrad PRIVATE ${CMAKE_CURRENT_LIST_DIR}/cuda/reduce.cu)
-  target_compile_options(montegrad PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${MONTEGRAD_CUDA_CODE}>")
+  # The simulator reads the PTX, and not every toolkit's compression.
+  target_compile_options(montegrad PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--no-compress;${MONTEGRAD_CUDA_CODE}>")
   # NVRTC is loaded at run time. Linking CUDA::nvrtc would bring in the driver library under CMake 3.25.
   set_target_properties(montegrad PROPERTIES CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
-  target_link_libraries(montegrad PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  target_link_libraries(montegrad PRIVATE CUDA::cudart_static)
+  list(APPEND MONTEGRAD_DEPENDENCIES ${CMAKE_DL_LIBS})
 endif()

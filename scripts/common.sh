@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${MONTEGRAD_BUILD_DIR:-$root/build}
 
 declare -A packages=(
-  [build]="g++ cmake ninja-build libhwy-dev libfmt-dev libxxhash-dev libboost-dev libgtest-dev libbenchmark-dev"
+  [build]="g++ cmake ninja-build libhwy-dev libfmt-dev libxxhash-dev libboost-dev libgtest-dev libbenchmark-dev libzstd-dev"
   [mpi]="libopenmpi-dev openmpi-bin"
   [packaging]="git file dpkg-dev"
   [clang]="clang-22 libomp-22-dev libclang-rt-22-dev"
@@ -45,6 +45,14 @@ need_python() {
 configure() {
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   cmake -S "$root" -B "$build" --log-level=WARNING "$@" >/dev/null
+}
+
+# Configures the build with CUDA, or says what is missing.
+require_toolkit() {
+  configure
+  if grep -q '^MONTEGRAD_WITH_CUDA:.*=ON' "$build/CMakeCache.txt"; then return; fi
+  echo "This needs the CUDA toolkit, 12.8 or later. Put its nvcc on the PATH, and leave MONTEGRAD_CUDA on." >&2
+  exit 1
 }
 
 # compile TARGET...

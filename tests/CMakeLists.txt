@@ -5,19 +5,32 @@ set(test_environment MONTEGRAD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel-cach
 # Tests run side by side, so idle threads must sleep and not spin.
 set(test_properties TIMEOUT 600 ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive ENVIRONMENT ${test_environment})
 
+function(discover_tests target label)
+  gtest_discover_tests(${target} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES ${test_properties} LABELS ${label})
+endfunction()
+
+if(MONTEGRAD_WITH_CUDA)
+  add_subdirectory(simulator)
+endif()
+
 # The time goes in the library, so optimising the tests would only slow their build.
-add_compile_options(-O0)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 include_directories(${PROJECT_SOURCE_DIR})
 
-file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(test_support PRIVATE MONTEGRAD_TRUTH="${CMAKE_CURRENT_SOURCE_DIR}/truth")
+target_link_libraries(test_support PUBLIC GTest::gtest Boost::headers)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(montegrad_tests ${test_sources})
-target_compile_definitions(montegrad_tests PRIVATE MONTEGRAD_TRUTH="${CMAKE_CURRENT_SOURCE_DIR}/truth")
-target_link_libraries(montegrad_tests PRIVATE workloads GTest::gtest_main Boost::headers hwy::hwy)
-set_target_properties(montegrad_tests PROPERTIES UNITY_BUILD ${MONTEGRAD_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 8)
+target_link_libraries(montegrad_tests PRIVATE test_support workloads GTest::gtest_main hwy::hwy)
+set_target_properties(montegrad_tests test_support PROPERTIES UNITY_BUILD ${MONTEGRAD_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 8)
+discover_tests(montegrad_tests unit)
 if(MONTEGRAD_WITH_CUDA)
-  include(shim/shim.cmake)
+  include(gpu/tests.cmake)
 endif()
-gtest_discover_tests(montegrad_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES ${test_properties} LABELS unit)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT docs_test.cc DEPENDS ${pages} usage/extract_docs.cmake VERBATIM
@@ -34,12 +47,20 @@ set_tests_properties(Docs.PrintWhatTheyShow PROPERTIES ${test_properties} LABELS
 if(MONTEGRAD_WITH_MPI)
   target_link_libraries(usage_tests PRIVATE montegrad::mpi)
   target_compile_definitions(usage_tests PRIVATE MONTEGRAD_WITH_MPI)
-  add_executable(mpi_tests mpi/ranks_test.cpp support/support.cpp)
-  target_link_libraries(mpi_tests PRIVATE montegrad::mpi GTest::gtest)
+  add_executable(mpi_tests mpi/ranks_test.cpp)
+  target_link_libraries(mpi_tests PRIVATE test_support montegrad::mpi)
   foreach(ranks 1 2 3 5)
     add_test(NAME Mpi.OnRanks/${ranks} COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpirun-local ${ranks} $<TARGET_FILE:mpi_tests>)
     set_tests_properties(Mpi.OnRanks/${ranks} PROPERTIES ${test_properties} LABELS mpi)
   endforeach()
+  add_test(NAME Mpi.WithoutThreads COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpirun-local 1 $<TARGET_FILE:mpi_tests> single)
+  set_tests_properties(Mpi.WithoutThreads PROPERTIES ${test_properties} LABELS mpi)
+  if(MONTEGRAD_WITH_CUDA AND BUILD_SHARED_LIBS)
+    target_sources(mpi_tests PRIVATE mpi/gpus_test.cpp)
+    target_link_libraries(mpi_tests PRIVATE CUDA::cudart)
+    add_simulated_test(Mpi simulated PTXSIM_DEVICES=4
+      ${PROJECT_SOURCE_DIR}/scripts/mpirun-local 3 $<TARGET_FILE:mpi_tests> --gtest_filter=RanksWithGpus.*)
+  endif()
 endif()
 
 function(add_packaging_test case)

@@ -164,7 +164,7 @@ ON_EVERY_SETUP(RandomPrograms);
 TEST_P(RandomPrograms, AgreeWithExactEnumerationAndAcrossBackEnds) {
   const std::vector<double> at{0.4, -0.7, 0.9, 0.2};
   const mg::Param theta("theta", at);
-  const bool is_compiled = GetParam().backend == support::Backend::shim || GetParam().backend == support::Backend::gpu;
+  const bool is_compiled = GetParam().backend == support::Backend::gpu;
   const unsigned first = is_single() ? 0 : 1000;
   for (unsigned seed = first; seed < first + (is_compiled ? 8 : 60); ++seed) {
     SCOPED_TRACE(seed);

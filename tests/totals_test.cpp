@@ -1,4 +1,7 @@
 // Sums: their rounding, their reproducibility, and splitting them into shares.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "host/run/batch_sums.hpp"
 #include "tests/support/support.hpp"
 #include "workloads.hpp"
@@ -51,9 +54,9 @@ TEST_P(Totals, SharesMergeToTheSameBits) {
   const Backend backend = GetParam().backend;
   // The largest counts cut batches into several segments.
   for (const std::uint64_t samples : {5, 1001,
-                                      backend == Backend::shim        ? 3000
+                                      is_fast()                       ? 40000001
                                       : backend == Backend::reference ? 1100000
-                                                                      : 40000001}) {
+                                                                      : 1300001}) {
     const mg::RunOptions run{.samples = samples, .seed = 4};
     const mg::Estimate whole = program.estimate(run);
     for (const int count : {3, 7}) {
@@ -61,6 +64,21 @@ TEST_P(Totals, SharesMergeToTheSameBits) {
       for (int index = count - 1; index >= 0; --index) shares.push_back(program.estimate_share(index, count, run));
       support::expect_identical(program.merge(shares), whole, workload.params);
     }
+  }
+}
+
+ON_EVERY_BACKEND(Tables);
+
+// On a GPU these are summed in shared memory, in a row for each warp, and exactly.
+TEST_P(Tables, OfEverySizeAgreeWithTheCpu) {
+  for (const auto& [size, samples] : {std::pair(12, 203), {300, 203}, {1100, 70001}}) {
+    std::vector<double> waves(size);
+    for (int k = 0; k < size; ++k) waves[k] = std::sin(k);
+    const mg::Param prizes("prizes", waves);
+    const auto model = [&] {
+      return square(prizes[mg::sample(mg::UniformInt(prizes.size()))] + mg::standard_normal());
+    };
+    expect_agreement(compile_pair(model), {prizes}, samples);
   }
 }
 
@@ -97,6 +115,28 @@ TEST(Threads, NeverChangeTheBits) {
   }
 }
 
+TEST(Threads, AreAllGivenWorkUnderAProgressCallback) {
+  std::vector<std::uint64_t> done;
+  const auto record = [&](const mg::Progress& progress) { return done.push_back(progress.done), false; };
+  const mg::Program program = support::on_cpu([] { return mg::standard_uniform(); });
+  for (const int threads : {2, 16}) program.estimate({.samples = 1 << 30, .threads = threads, .on_progress = record});
+  EXPECT_EQ(done.at(1), 8 * done.at(0));
+}
+
+TEST(Threads, WorkInTheChildOfAFork) {
+  const mg::Program program = support::on_cpu([] { return mg::standard_normal(); });
+  const mg::RunOptions run{.samples = 1 << 22, .threads = 2};
+  const double mean = program.estimate(run).value().mean;
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    std::_Exit(program.estimate(run).value().mean == mean ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
 TEST(LongRuns, TotalsDoNotStallAndCountersDoNotWrap) {
   const mg::Program program = support::on_cpu([] { return mg::standard_uniform(); });
   const mg::Statistic half = program.estimate({.samples = std::uint64_t{1} << 33}).value();
@@ -107,20 +147,21 @@ TEST(LongRuns, TotalsDoNotStallAndCountersDoNotWrap) {
 }
 
 TEST(LongRuns, TwoToTheFortySamplesNeedFewRowsAndLoseNothing) {
-  const auto partition = mg::run::Partition::of((std::uint64_t{1} << 40) - 5, mg::Sampling::independent, 1, 1 << 24);
+  auto partition = mg::run::Partition::of((std::uint64_t{1} << 40) - 5, mg::Sampling::independent, 1);
+  partition.grain = {1 << 24, 1 << 24, 1 << 24};
   mg::run::BatchSums sums;
   sums.reset(partition, 1);
   int most_rows = 0;
-  for (std::uint64_t segment = 0; segment < partition.segments(); ++segment) {
-    const mg::kernels::Slice slice = partition.slice(0, segment, segment + 1);
-    sums.rows_for(segment, 1)[0] = 0.1 * static_cast<double>(slice.end - slice.begin);
-    sums.commit(segment, 1);
+  for (std::uint64_t segment = 0; segment < 1 << 16; ++segment) {
+    const mg::kernels::Slice slice = partition.slice(0, segment << 24, 1, 1 << 24);
+    sums.add(slice, std::vector{0.1 * static_cast<double>(slice.end - slice.begin)});
     int rows = 0;
     if (segment % 255 == 0) sums.for_each([&](auto, auto) { ++rows; });
     most_rows = std::max(most_rows, rows);
   }
   EXPECT_LE(most_rows, 256 + 8);
-  for (const double mean : sums.finish(partition.samples)) EXPECT_NEAR(mean, 0.1, 1e-15);
+  for (int batch = 0; const double total : sums.finish(partition.samples))
+    EXPECT_NEAR(total / static_cast<double>(partition.samples_in(batch++)), 0.1, 1e-15);
 }
 
 }  // namespace

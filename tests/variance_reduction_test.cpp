@@ -1,6 +1,8 @@
 // Each technique, alone and with the others: unbiased, with honest errors, and worth what the docs say.
 #include <array>
 
+#include <algorithm>
+
 #include "greeks.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/truth.hpp"

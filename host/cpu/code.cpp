@@ -8,6 +8,7 @@
 #include <set>
 
 #include "host/cpu/registers.hpp"
+#include "kernels/simd/batches.hpp"
 #include "kernels/simd/routines.hpp"
 
 namespace montegrad::cpu {
@@ -27,9 +28,11 @@ static_assert(static_cast<int>(Op::select) == static_cast<int>(simd::Elementwise
 
 class Generator {
  public:
-  explicit Generator(const ir::Schedule& schedule)
+  Generator(const ir::Schedule& schedule, ir::Stage stage, std::span<const int> output_columns = {})
       : s_(schedule),
-        wide_(schedule.symbols().precision == Precision::float64),
+        stage_(stage),
+        output_columns_(output_columns),
+        wide_(stage == ir::Stage::batch || schedule.symbols().precision == Precision::float64),
         registers_(code_),
         dying_(schedule.graph.size()),
         home_(schedule.graph.size(), none) {
@@ -42,8 +45,9 @@ class Generator {
   }
 
   Code run() && {
-    for (const Id id : s_.uniforms) reg(id) = registers_.reserve(Area::uniforms, s_[id].length);
-    for (const Id id : s_.nodes_of(ir::Stage::sample)) emit(id);
+    for (const Id id : s_.uniforms_of(stage_)) reg(id) = registers_.reserve(Area::uniforms, s_[id].length);
+    if (stage_ == ir::Stage::batch) code_.weights.reg = registers_.reserve(Area::rows, 1);
+    for (const Id id : s_.nodes_of(stage_)) emit(id);
     return std::move(code_);
   }
 
@@ -155,6 +159,11 @@ class Generator {
       case Op::sample_index: return run(move(Move::sample_index), {});
       case Op::counted: return run(move(Move::counted), {});
       case Op::read: return run(move(Move::read), {});
+      case Op::total:
+        return push({.routine = simd::read_totals_routine(),
+                     .out = allocate(id),
+                     .in = {code_.weights},
+                     .attr = s_.symbols().slots[n.attr].offset});
       case Op::concat: {
         const Operand out = allocate(id);
         for (int row = 0; const Id part : n.operands) copy(any(part), out, std::exchange(row, row + s_[part].length));
@@ -219,6 +228,8 @@ class Generator {
   void emit_effect(const Node& n) {
     if (n.op == Op::fail) return push({.routine = move(Move::fail), .in = {varying(n[0]), any(n[1])}});
     if (n.op == Op::write) return push({.routine = move(Move::write), .in = {varying(n[0])}, .attr = n.attr});
+    if (n.op == Op::output)
+      return push({.routine = simd::write_outputs_routine(), .in = {varying(n[0])}, .attr = output_columns_[n.attr]});
     const auto form = static_cast<simd::Accumulate>(static_cast<int>(n.op) - static_cast<int>(Op::accumulate));
     push({.routine = simd::accumulate_routine(wide_, form),
           .in = {any(n[0]), varying(n[1]), n.op == Op::accumulate ? Operand{} : varying(n[2])},
@@ -243,6 +254,11 @@ class Generator {
     for (const Id c : loop.carried) settle(c);
     for (const Id id : loop.body) emit(id);
     advance(loop);
+    for (const ir::LongSum& sum : loop.long_sums)
+      push({.routine = move(Move::settle),
+            .out = any(sum.high),
+            .in = {any(sum.low), any(loop.index)},
+            .attr = sum.period});
     repeats_ = outer_repeats;
     code_.instructions[header].body = static_cast<int>(code_.instructions.size() - header - 1);
 
@@ -271,6 +287,8 @@ class Generator {
   }
 
   const ir::Schedule& s_;
+  ir::Stage stage_;
+  std::span<const int> output_columns_;
   bool wide_;
   Code code_;
   Registers registers_;
@@ -286,6 +304,10 @@ class Generator {
 
 }  // namespace
 
-Code generate(const ir::Schedule& schedule) { return Generator(schedule).run(); }
+Code generate_for_samples(const ir::Schedule& schedule) { return Generator(schedule, ir::Stage::sample).run(); }
+
+Code generate_for_batches(const ir::Schedule& schedule, std::span<const int> columns) {
+  return Generator(schedule, ir::Stage::batch, columns).run();
+}
 
 }  // namespace montegrad::cpu

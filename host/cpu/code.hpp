@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "host/ir/schedule.hpp"
@@ -22,7 +23,7 @@ struct Location {
   std::int64_t offset = 0;
 };
 
-/// The sample stage of a schedule, as instructions for tiles of any width.
+/// One stage of a schedule, as instructions for tiles of any width.
 struct Code {
   std::vector<kernels::simd::Instruction> instructions;
   std::deque<kernels::simd::NoiseAddress> noise;
@@ -32,9 +33,12 @@ struct Code {
   std::int64_t shared_elements = 0;
   std::int64_t rows = 0;
   std::int64_t tape_rows = 0;
-  double work = 0;  // rows that one sample touches, at most
+  double work = 0;                 // rows that one sample touches, at most
+  kernels::simd::Operand weights;  // of the batch stage: the row that its totals are multiplied by
 };
 
-Code generate(const ir::Schedule& schedule);
+Code generate_for_samples(const ir::Schedule& schedule);
+/// `columns[k]` is where output k starts in a row of outputs.
+Code generate_for_batches(const ir::Schedule& schedule, std::span<const int> columns);
 
 }  // namespace montegrad::cpu

@@ -1,22 +1,23 @@
-// A run is one launch, one Thrust step and one copy back. Buffers only ever grow, and only changed tables are sent.
+// A run is one launch, one reduction and one copy back, unless memory or a watchdog asks for more. Buffers only ever
+// grow, and only changed tables are sent.
 #include "host/cuda/executable.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <chrono>
 #include <cstring>
 
 #include "host/cuda/emitter.hpp"
+#include "host/cuda/plan.hpp"
+#include "host/cuda/watchdog.hpp"
 
 namespace montegrad::cuda {
 namespace {
 
+using kernels::u32;
 using kernels::u64;
+using kernels::cuda::Launch;
 using kernels::cuda::warp_size;
 using kernels::cuda::warps_per_block;
-
-/// With every segment cut this finely a slice has 16,384 warps, about twice what an H100 holds.
-constexpr u64 max_units_per_segment = 64;
-constexpr u64 max_row_bytes = u64{256} << 20;
 
 template <class T>
 void pack(std::span<const double> values, std::byte* to) {
@@ -33,16 +34,27 @@ class Cuda : public backend::Executable {
         layout_(schedule),
         gpu_(std::move(gpu)),
         arguments_(layout_.argument_bytes),
-        tables_(layout_.table_bytes) {
+        tables_(layout_.table_bytes),
+        budget_(gpu_->card().memory / 4) {
     require_within_limits(schedule);
-    gpu_->load(emit(schedule, layout_, false));
-    // The driver loads code and reserves every thread's stack at the first launch. If that fails, let it be now, while
-    // Device::automatic can still choose the CPU.
-    sum_segments({.segment = warp_size}, 1, nullptr);
+    if (gpu_->card().has_watchdog)
+      pace_.emplace(gpu_->card(), layout_.work, element_bytes(schedule, ir::Type::real) == 8);
+    const Kernel kernel = emit(schedule, layout_, false);
+    scratch_per_lane_ = kernel.scratch_bytes;
+    gpu_->load(kernel.source);
+    if (!tables_.empty()) device_tables_ = gpu_->allocate(tables_.size());
+    // The driver loads code at the first launch. If that fails, let it be now, while Device::automatic can still choose
+    // the CPU. This one segment has no sample to run.
+    sum_segments({.begin = warp_size - 1, .end = warp_size - 1, .segment = warp_size, .leaf = warp_size}, nullptr);
   }
 
-  std::string device_name() const override { return "gpu (" + gpu_->name() + ")"; }
-  std::uint64_t max_segment() const override { return 1 << 24; }
+  std::string device_name() const override { return "gpu (" + gpu_->card().name + ")"; }
+  backend::Grain grain(std::uint64_t samples, std::uint64_t batch) const override {
+    return grain_of(layout_, samples, batch);
+  }
+  std::uint64_t samples_to_fill(const backend::Grain& grain, const backend::Resources& /*resources*/) const override {
+    return tasks_to_fill(gpu_->card()) * grain.leaf;
+  }
 
   void bind(ir::Id id, std::span<const double> values) override {
     const auto found = layout_.uniforms.find(id);
@@ -55,56 +67,112 @@ class Cuda : public backend::Executable {
     if (!is_argument) stale_[offset] = offset + element * values.size();
   }
 
-  u64 run(const kernels::Slice& slice, const backend::Resources& resources, std::span<double> totals) override {
+  backend::Sums run(const kernels::Slice& slice, const backend::Resources& resources) override {
     upload_stale_tables(resources.cuda_stream);
-    const int width = schedule_.symbols().row_width();
-    std::span<const double> rows = sum_segments(slice, segment_count(slice), resources.cuda_stream);
-    u64 fault = kernels::no_fault;
-    for (auto to = totals.begin(); !rows.empty(); rows = rows.subspan(width + 1)) {
-      to = std::ranges::copy(rows.first(width), to).out;
-      fault = std::min(fault, static_cast<u64>(rows[width]));
-    }
-    return fault;
+    const std::span<const double> results = sum_segments(slice, resources.cuda_stream);
+    return {results.subspan(header), kernels::no_fault - static_cast<u64>(results[0])};
   }
 
   bool can_reach(const void* buffer) override { return gpu_->can_reach(buffer); }
   void fill_with_nan(std::span<std::byte> buffer, const backend::Resources& resources) override {
-    gpu_->fill_with_ones(buffer, resources.cuda_stream);
+    gpu_->fill(buffer, std::byte{0xff}, resources.cuda_stream);
   }
 
  private:
-  /// A row for each segment: its totals, then its fault key.
-  std::span<const double> sum_segments(const kernels::Slice& slice, int segments, void* stream) {
-    const int width = schedule_.symbols().row_width();
-    const u64 row_bytes = (width + u64{1}) * sizeof(double);
-    const u64 affordable = std::bit_floor(std::max<u64>(max_row_bytes / backend::max_segments / row_bytes, 1));
-    const u64 units_per_segment =
-        std::clamp<u64>(slice.segment / warp_size, 1, std::min(max_units_per_segment, affordable));
-    const u64 units = segments * units_per_segment;
-    if (const u64 bytes = (units + segments) * row_bytes; bytes > rows_bytes_) {
-      rows_bytes_ = 0;
-      rows_.reset();
-      rows_ = gpu_->allocate(bytes);
-      rows_bytes_ = bytes;
-    }
+  /// Launch::fault has a cache line to itself, so that the rows are aligned.
+  static constexpr int header = 8;
 
-    auto* unit_rows = reinterpret_cast<double*>(rows_.get());
-    double* segment_rows = unit_rows + units * (width + 1);
-    const kernels::cuda::Launch launch{slice,
-                                       static_cast<kernels::u32>(slice.segment / units_per_segment),
-                                       static_cast<kernels::u32>(units),
-                                       width,
-                                       unit_rows,
-                                       reinterpret_cast<const char*>(device_tables_.get())};
-    gpu_->launch(static_cast<unsigned>((units + warps_per_block - 1) / warps_per_block), launch, arguments_.data(),
-                 stream);
-    gpu_->reduce({unit_rows, segment_rows, segments, static_cast<int>(units_per_segment), width + 1}, stream);
-    return gpu_->download(segment_rows, segments * (width + u64{1}), stream);
+  struct Growing {
+    Buffer memory;
+    u64 bytes = 0;
+  };
+
+  /// Says whether it had to be replaced.
+  bool reserve(Growing& buffer, u64 bytes) {
+    if (bytes <= buffer.bytes) return false;
+    buffer = {};
+    buffer = {gpu_->allocate(bytes), bytes};
+    return true;
+  }
+
+  /// Other programs may hold the memory that the budget counts on. A smaller plan gives the same bits.
+  Plan reserve_plan(const kernels::Slice& slice) {
+    for (u64 budget = budget_;;) {
+      const Plan plan = plan_for(slice, layout_, scratch_per_lane_, gpu_->card(), budget);
+      try {
+        reserve(work_, plan.bytes());
+        budget_ = budget;
+        return plan;
+      } catch (const OutOfGpuMemory&) {
+        if (plan.bytes() > budget) throw;
+        budget = plan.bytes() / 2;
+      }
+    }
+  }
+
+  /// The header, then a row for each segment.
+  std::span<const double> sum_segments(const kernels::Slice& slice, void* stream) {
+    const int segments = segment_count(slice);
+    const int width = layout_.row_width;
+    const u64 count = header + u64{1} * segments * width;
+    const bool was_clear = std::exchange(fault_is_clear_, false);
+    if (reserve(results_, count * sizeof(double)) || !was_clear)
+      gpu_->fill({results_.memory.get(), header * sizeof(double)}, std::byte{0}, stream);
+    auto* results = reinterpret_cast<double*>(results_.memory.get());
+
+    const Plan plan = reserve_plan(slice);
+    std::byte* memory = work_.memory.get();
+    Launch launch{.slice = slice,
+                  .leaves_per_task = static_cast<u32>(plan.leaves_per_task),
+                  .rows_per_task = plan.rows_per_task,
+                  .rows = reinterpret_cast<double*>(memory),
+                  .limbs = plan.is_exact ? reinterpret_cast<u64*>(memory) : nullptr,
+                  .fault = reinterpret_cast<u64*>(results),
+                  .tables = reinterpret_cast<const char*>(device_tables_.get()),
+                  .scratch = reinterpret_cast<char*>(memory + plan.totals_bytes + plan.spare_bytes)};
+    for (int first = 0; first < segments; first += plan.segments_at_once) {
+      const int taken = std::min(plan.segments_at_once, segments - first);
+      double* rows = results + header + u64{1} * first * width;
+      launch.first_sample = origin(slice) + first * slice.segment;
+      if (plan.is_exact) gpu_->fill({memory, plan.totals_bytes}, std::byte{0}, stream);
+      run_tasks(launch, taken * plan.tasks_per_segment, plan.warps, stream);
+      if (plan.is_exact) {
+        gpu_->reduce({reinterpret_cast<const long long*>(memory), layout_.limbs, taken, width, rows}, stream);
+      } else {
+        gpu_->reduce({launch.rows, std::ptrdiff_t{plan.rows_per_task} * width, static_cast<int>(plan.tasks_per_segment),
+                      taken, width, rows, reinterpret_cast<double*>(memory + plan.totals_bytes)},
+                     stream);
+      }
+    }
+    const std::span<const double> downloaded = gpu_->download(results, count, stream);
+    fault_is_clear_ = downloaded[0] < 1;
+    return downloaded;
+  }
+
+  /// Under a watchdog each launch takes some leaves of every task or, if that is too much, one leaf of some.
+  void run_tasks(Launch launch, u64 tasks, u64 warps, void* stream) {
+    for (launch.first_task = 0; launch.first_task < tasks; launch.first_task = launch.end_task) {
+      const auto allowed_leaves = [&] {
+        return pace_ ? std::max<u64>(pace_->samples_per_launch() / launch.slice.leaf, 1) : ~u64{0};
+      };
+      const u64 at_once = std::min(tasks - launch.first_task, allowed_leaves());
+      launch.end_task = static_cast<u32>(launch.first_task + at_once);
+      for (launch.first_leaf = 0; launch.first_leaf < launch.leaves_per_task; launch.first_leaf = launch.end_leaf) {
+        const u64 leaves = std::clamp<u64>(allowed_leaves() / at_once, 1, launch.leaves_per_task - launch.first_leaf);
+        launch.end_leaf = static_cast<u32>(launch.first_leaf + leaves);
+        const auto started = std::chrono::steady_clock::now();
+        gpu_->launch(static_cast<unsigned>((std::min(at_once, warps) + warps_per_block - 1) / warps_per_block), launch,
+                     arguments_.data(), stream);
+        if (!pace_) continue;
+        gpu_->wait(stream);
+        pace_->observe(at_once * leaves * launch.slice.leaf,
+                       std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count());
+      }
+    }
   }
 
   /// Neighbouring tables go in one copy.
   void upload_stale_tables(void* stream) {
-    if (!device_tables_ && !tables_.empty()) device_tables_ = gpu_->allocate(tables_.size());
     constexpr std::size_t padding = 16;
     for (auto next = stale_.begin(); next != stale_.end();) {
       const std::size_t begin = next->first;
@@ -120,8 +188,12 @@ class Cuda : public backend::Executable {
   std::unique_ptr<Gpu> gpu_;
   std::vector<std::byte> arguments_, tables_;
   std::map<std::size_t, std::size_t> stale_;  // ranges of tables_
-  Buffer device_tables_, rows_;
-  u64 rows_bytes_ = 0;
+  u64 budget_;                                // for work_
+  u64 scratch_per_lane_ = 0;
+  std::optional<Pace> pace_;
+  Buffer device_tables_;
+  Growing work_, results_;
+  bool fault_is_clear_ = false;
 };
 
 }  // namespace

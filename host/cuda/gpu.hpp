@@ -1,8 +1,8 @@
-// The one seam between the CUDA back end and a GPU. The tests put a SIMT shim, or a failure, behind it.
+// All that the CUDA back end asks of a GPU. Only what is behind this header needs the toolkit.
 #pragma once
 
 #include <cstddef>
-#include <functional>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,11 +10,34 @@
 
 #include "kernels/cuda/launch.hpp"
 #include "kernels/cuda/reduce.hpp"
+#include "montegrad/error.hpp"
 
 namespace montegrad::cuda {
 
 /// Device memory, freed with its last copy.
 using Buffer = std::shared_ptr<std::byte>;
+
+/// The machine has no GPU to speak of: no driver or no device.
+class NoGpu : public Error {
+  using Error::Error;
+};
+class BadGpuIndex : public Error {
+  using Error::Error;
+};
+class OutOfGpuMemory : public Error {
+  using Error::Error;
+};
+
+struct Card {
+  std::string name;
+  int processors = 0;
+  int resident_warps = 0;  // on all of them together
+  std::uint64_t memory = 0;
+  /// Whether the driver ends a launch that takes more than a few seconds, and all use of CUDA in the process with it.
+  bool has_watchdog = false;
+  /// What a user should know of how kernels are compiled for it, if anything.
+  std::string note;
+};
 
 /// One program's use of one GPU. Every call throws Error if it fails. `stream` is a cudaStream_t, or null for the
 /// object's own.
@@ -25,7 +48,7 @@ class Gpu {
   Gpu& operator=(const Gpu&) = delete;
   virtual ~Gpu() = default;
 
-  virtual std::string name() const = 0;
+  virtual const Card& card() const = 0;
   /// Compiles, or finds in the cache, the kernel that `launch` will start.
   virtual void load(const std::string& source) = 0;
   virtual Buffer allocate(std::size_t bytes) = 0;
@@ -33,33 +56,21 @@ class Gpu {
   virtual void upload(std::byte* to, std::span<const std::byte> from, void* stream) = 0;
   /// Whether a kernel may touch it. A stray access would end all use of CUDA in the process.
   virtual bool can_reach(const void* memory) = 0;
-  /// Sets every bit.
-  virtual void fill_with_ones(std::span<std::byte> memory, void* stream) = 0;
-  /// The grid may be smaller than `blocks`.
+  virtual void fill(std::span<std::byte> memory, std::byte value, void* stream) = 0;
   virtual void launch(unsigned blocks, const kernels::cuda::Launch& launch, const void* uniforms, void* stream) = 0;
-  virtual void reduce(const kernels::cuda::Reduction& reduction, void* stream) = 0;
+  virtual void reduce(const kernels::cuda::RowSums& task, void* stream) = 0;
+  virtual void reduce(const kernels::cuda::ExactTotals& task, void* stream) = 0;
+  virtual void wait(void* stream) = 0;
   /// Waits for the stream. The result is valid until the next download.
   virtual std::span<const double> download(const double* from, std::size_t count, void* stream) = 0;
 };
 
-/// Throws an Error that says why, if there is no such GPU. With no index it is the thread's current one.
+/// Throws an Error that says why, unless kernels can be compiled for that GPU and run on it. With no index it is the
+/// thread's current one.
 std::unique_ptr<Gpu> open_gpu(std::optional<int> index);
 
-/// These two are in runtime_gpu.cpp or, in a build without CUDA, unavailable.cpp.
-int gpu_count();
-std::unique_ptr<Gpu> open_real_gpu(std::optional<int> index);
-
-/// While one lives, `open_gpu` on this thread calls its function instead.
-class GpuOverride {
- public:
-  using Open = std::function<std::unique_ptr<Gpu>()>;
-  explicit GpuOverride(Open open);
-  GpuOverride(const GpuOverride&) = delete;
-  GpuOverride& operator=(const GpuOverride&) = delete;
-  ~GpuOverride();
-
- private:
-  Open outer_;
-};
+/// The GPU for one of several processes that take a machine's in turn. Nothing if there is none, or if the calling
+/// thread has already chosen one.
+std::optional<int> gpu_in_turn(int turn);
 
 }  // namespace montegrad::cuda

@@ -25,9 +25,10 @@ void place_uniforms(const ir::Schedule& s, Layout& layout) {
   // Arguments live in constant memory, which serves one address at a time.
   ir::Flags is_gathered(s.graph.size());
   for (Id id = 0; id < s.graph.size(); ++id) {
-    if (s.varying[id] && (s[id].op == Op::load || s[id].op == Op::search)) is_gathered[s[id][0]] = 1;
+    if (s.varying[id] && s.stage[id] == ir::Stage::sample && (s[id].op == Op::load || s[id].op == Op::search))
+      is_gathered[s[id][0]] = 1;
   }
-  std::vector<Id> by_size = s.uniforms;
+  std::vector<Id> by_size = s.uniforms_of(ir::Stage::sample);
   std::ranges::sort(by_size, {}, [&](Id id) { return std::pair(s[id].length, id); });
   for (const Id id : by_size) {
     if (s[id].op == Op::constant) continue;
@@ -56,6 +57,7 @@ void place_sums(const ir::Schedule& s, Layout& layout) {
   std::vector<Use> uses(slots.size());
   for (const ir::Node& node : s.graph.nodes) {
     if (!ir::is_accumulation(node.op)) continue;
+    layout.additions_per_sample += repeats_of(s.graph, node.region);
     Use& use = uses[node.attr];
     use = {node.attr, std::min(use.times + (node.region == ir::top ? 1 : many), many),
            use.indexed || s[node[0]].op != Op::constant};
@@ -79,7 +81,12 @@ std::size_t element_bytes(const ir::Schedule& schedule, ir::Type type) {
   return type == ir::Type::real && schedule.symbols().precision == Precision::float64 ? 8 : 4;
 }
 
-Layout::Layout(const ir::Schedule& schedule) {
+Layout::Layout(const ir::Schedule& schedule) : row_width(schedule.symbols().row_width()), work(work_of(schedule)) {
+  // Rows cost too much memory past the first width. Past the second, clearing one may cost more than its samples do.
+  constexpr int too_wide = 8192, wide = 1024;
+  may_be_exact = row_width > too_wide || (row_width > wide && row_width > work.least);
+  limbs = schedule.symbols().precision == Precision::float32 ? kernels::cuda::limb_format<float>
+                                                             : kernels::cuda::limb_format<double>;
   place_uniforms(schedule, *this);
   place_sums(schedule, *this);
 }

@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <map>
 
-#include "host/ir/schedule.hpp"
+#include "host/ir/work.hpp"
+#include "kernels/cuda/limbs.hpp"
 
 namespace montegrad::cuda {
 
@@ -29,6 +30,13 @@ struct Layout {
   int table_cells = 0;
   /// Whether a sample adds to one of those many times, so that they must move to double after every sample.
   bool flush_every_sample = false;
+
+  int row_width = 0;
+  ir::Work work;
+  /// Whether a row for each warp costs too much, so that a long run has exact totals that its warps share.
+  bool may_be_exact = false;
+  kernels::cuda::LimbFormat limbs{};
+  double additions_per_sample = 1;  // to any one total, at most
 };
 
 /// Of one element. Ints and Booleans take 4.

@@ -7,47 +7,17 @@
 #include <fmt/core.h>
 #include <nvrtc.h>
 
-#include <cstdlib>
-#include <filesystem>
-#include <memory>
-#include <utility>
-#include <vector>
+#include <algorithm>
 
 #include "montegrad/error.hpp"
 
 namespace montegrad::cuda {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// Toolkit roots that the environment names, then the one that the library was built with.
-std::vector<fs::path> toolkit_roots() {
-  std::vector<fs::path> roots;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* value = std::getenv(variable)) roots.emplace_back(value);  // NOLINT(concurrency-mt-unsafe)
-  }
-  roots.emplace_back(MONTEGRAD_CUDA_ROOT);
-  roots.emplace_back("/usr/local/cuda");
-  return roots;
-}
-
-void* open_library() {
-  const std::string file = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
-  std::vector<fs::path> candidates;
-  for (const fs::path& root : toolkit_roots())
-    candidates.insert(candidates.end(), {root / "lib64" / file, root / "lib" / file});
-  candidates.emplace_back(file);
-  std::string tried;
-  for (const fs::path& candidate : candidates) {
-    if (void* library = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-    tried.append(" ").append(candidate.string());
-  }
-  throw Error(fmt::format("The GPU needs NVRTC, which was not found. Set CUDA_HOME to a CUDA {} toolkit. Tried:{}",
-                          CUDART_VERSION / 1000, tried));
-}
-
-struct Nvrtc {
-  void* library = open_library();
+struct Compiler::Api {
+  fs::path file;
+  void* library;
 
   template <class Function>
   Function find(const char* name) const {
@@ -58,6 +28,8 @@ struct Nvrtc {
 #define MONTEGRAD_IMPORT(name) decltype(&nvrtc##name) name = find<decltype(&nvrtc##name)>("nvrtc" #name)
   MONTEGRAD_IMPORT(Version);
   MONTEGRAD_IMPORT(GetErrorString);
+  MONTEGRAD_IMPORT(GetNumSupportedArchs);
+  MONTEGRAD_IMPORT(GetSupportedArchs);
   MONTEGRAD_IMPORT(CreateProgram);
   MONTEGRAD_IMPORT(DestroyProgram);
   MONTEGRAD_IMPORT(CompileProgram);
@@ -66,74 +38,97 @@ struct Nvrtc {
   MONTEGRAD_IMPORT(GetCUBINSize);
   MONTEGRAD_IMPORT(GetCUBIN);
 
-  /// NVRTC opens its built-ins by bare name, which fails unless its folder is on the loader's path or they are loaded.
-  Nvrtc() {
-    const auto [major, minor] = version();
-    const fs::path builtins = folder() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
-    static_cast<void>(dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL));
+  int version() const {
+    int major = 0, minor = 0;
+    check(Version(&major, &minor));
+    return 1000 * major + 10 * minor;
   }
-
-  std::pair<int, int> version() const {
-    std::pair<int, int> numbers;
-    check(Version(&numbers.first, &numbers.second));
-    return numbers;
-  }
+  std::string version_text() const { return fmt::format("{}.{}", version() / 1000, version() % 1000 / 10); }
 
   fs::path folder() const {
     Dl_info loaded{};
-    return dladdr(reinterpret_cast<void*>(Version), &loaded) != 0 ? fs::path(loaded.dli_fname).parent_path() : "";
+    dladdr(reinterpret_cast<void*>(Version), &loaded);
+    return fs::canonical(loaded.dli_fname).parent_path();
   }
 
   void check(nvrtcResult status, const std::string& log = "") const {
     if (status == NVRTC_SUCCESS) return;
     throw Error(fmt::format("NVRTC failed with {}. Device::cpu does not need it.\n{}", GetErrorString(status), log));
   }
-
-  /// Headers from the toolkit that NVRTC came from are the safest, so they are tried first.
-  fs::path include_folder() const {
-    std::vector<fs::path> roots = toolkit_roots();
-    roots.insert(roots.begin(), folder().parent_path());
-    std::string tried;
-    for (const fs::path& root : roots) {
-      if (std::error_code ignored; fs::exists(root / "include/curand_philox4x32_x.h", ignored)) return root / "include";
-      tried.append(" ").append((root / "include").string());
-    }
-    throw Error(
-        "The GPU needs cuRAND's header curand_philox4x32_x.h, which was not found. Install the toolkit's cuRAND "
-        "development package, or set CUDA_HOME. Tried:" +
-        tried);
-  }
 };
 
-const Nvrtc& nvrtc() {
-  static const Nvrtc loaded;
-  return loaded;
+Compiler::Compiler(const Paths& roots) {
+  constexpr int major = CUDART_VERSION / 1000;
+  const std::string name = fmt::format("libnvrtc.so.{}", major);
+  std::string tried;
+  for (const fs::path& root : roots) tried.append(" ").append(root.string());
+  for (const fs::path& file : library_candidates(roots, name)) {
+    if (void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+      api_ = std::make_shared<const Api>(Api{file, library});
+      break;
+    }
+    tried.append("\n").append(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread
+  }
+  if (!api_) {
+    throw Error(
+        fmt::format("The GPU needs NVRTC, {}, which was not found. Set CUDA_HOME to the absolute path of a CUDA {} "
+                    "toolkit. Tried:{}",
+                    name, major, tried));
+  }
+
+  // NVRTC opens its built-ins by bare name, and so searches the loader's path unless they are loaded.
+  Paths near = roots;
+  near.insert(near.begin(), api_->folder().parent_path());
+  const std::string builtins = "libnvrtc-builtins.so." + api_->version_text();
+  const auto opens = [](const fs::path& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr; };
+  if (!opens(api_->folder() / builtins) && std::ranges::none_of(library_candidates(near, builtins), opens))
+    throw Error(
+        fmt::format("NVRTC needs {}, which is not in {}. Install it again.", builtins, api_->folder().string()));
+  includes_ = curand_include_folders(near);
 }
 
-std::vector<std::string> options_for(int architecture) {
-  return {fmt::format("--gpu-architecture=sm_{}", architecture),
-          "--std=c++17",
-          "--fmad=false",
-          "--device-as-default-execution-space",
-          "--disable-warnings",
-          "--ptxas-options=-v"};
+const Compiler& Compiler::installed() {
+  static const Compiler found(toolkit_roots());
+  return found;
 }
 
-}  // namespace
+void Compiler::require_support_for(int architecture) const {
+  int count = 0;
+  api_->check(api_->GetNumSupportedArchs(&count));
+  std::vector<int> supported(count);
+  api_->check(api_->GetSupportedArchs(supported.data()));
+  if (std::ranges::count(supported, architecture) > 0) return;
+  throw Error(fmt::format("The GPU is sm_{}, for which NVRTC {} cannot compile. Set CUDA_HOME to a newer toolkit.",
+                          architecture, api_->version_text()));
+}
 
-Compiled compile_cubin(const std::string& source, int architecture) {
-  const Nvrtc& api = nvrtc();
+std::vector<std::string> Compiler::options(int version, int architecture) {
+  std::vector<std::string> options{fmt::format("--gpu-architecture=sm_{}", architecture),
+                                   "--std=c++17",
+                                   "--fmad=false",
+                                   "--device-as-default-execution-space",
+                                   "--no-source-include",  // which would be the working directory
+                                   "--disable-warnings",
+                                   "--ptxas-options=-v"};
+  // A hit in NVRTC's own cache prints no log, and the kernel cache leaves it nothing to save. Before 12.9 it has none.
+  if (version >= 12090) options.emplace_back("--no-cache");
+  return options;
+}
+
+Compiled Compiler::compile(const std::string& source, int architecture) const {
+  const Api& api = *api_;
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Header& header : embedded_headers()) {
     names.push_back(header.name);
     texts.push_back(header.text);
   }
-  std::vector<std::string> options = options_for(architecture);
-  options.push_back("--include-path=" + api.include_folder().string());
+  std::vector<std::string> all_options = options(api.version(), architecture);
+  for (const fs::path& folder : includes_) all_options.push_back("--include-path=" + folder.string());
+  if (includes_.empty()) all_options.emplace_back("--define-macro=MONTEGRAD_WITHOUT_CURAND");
   std::vector<const char*> arguments;
-  arguments.reserve(options.size());
-  for (const std::string& option : options) arguments.push_back(option.c_str());
+  arguments.reserve(all_options.size());
+  for (const std::string& option : all_options) arguments.push_back(option.c_str());
 
   nvrtcProgram program = nullptr;
   api.check(api.CreateProgram(&program, source.c_str(), "model.cu", static_cast<int>(names.size()), texts.data(),
@@ -149,19 +144,21 @@ Compiled compile_cubin(const std::string& source, int architecture) {
   const nvrtcResult status = api.CompileProgram(program, static_cast<int>(arguments.size()), arguments.data());
   std::string log = read(api.GetProgramLogSize, api.GetProgramLog);
   std::erase(log, '\0');
-  if (status == NVRTC_ERROR_INVALID_OPTION)
-    log += fmt::format("\nThis NVRTC may be older than the GPU, which is sm_{}. Set CUDA_HOME to a newer toolkit.",
-                       architecture);
   api.check(status, log);
   return {read(api.GetCUBINSize, api.GetCUBIN), log};
 }
 
-std::string toolchain_identity(int architecture) {
-  const auto [major, minor] = nvrtc().version();
-  std::string identity = fmt::format("nvrtc {}.{}\n", major, minor);
-  for (const std::string& option : options_for(architecture)) identity += option + '\n';
-  for (const Header& header : embedded_headers()) identity += header.text;
-  return identity;
+std::string Compiler::identity(int architecture) const {
+  std::string text = fmt::format("{} {} {}\n", api_->file.string(), api_->version(), includes_.empty());
+  for (const std::string& option : options(api_->version(), architecture)) text += option + '\n';
+  for (const Header& header : embedded_headers()) text += header.text;
+  return text;
+}
+
+std::string Compiler::note() const {
+  return includes_.empty()
+             ? "cuRAND's headers were not found, so the kernel has its own Philox, which gives the same noise."
+             : "";
 }
 
 }  // namespace montegrad::cuda

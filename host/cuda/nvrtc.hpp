@@ -1,7 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
+#include <vector>
+
+#include "host/cuda/toolkit.hpp"
 
 namespace montegrad::cuda {
 
@@ -18,10 +22,27 @@ struct Compiled {
   std::string log;  // with ptxas's count of registers and spills
 };
 
-/// Needs no GPU or driver. `architecture` is 90 for sm_90. Throws Error if NVRTC or cuRAND's header is missing.
-Compiled compile_cubin(const std::string& source, int architecture);
+/// NVRTC, which needs no GPU or driver. An architecture is 90 for sm_90, and a version 12080 for 12.8.
+class Compiler {
+ public:
+  /// Throws Error if none of the roots has NVRTC, and nor has the system.
+  explicit Compiler(const Paths& roots);
+  /// That of `toolkit_roots()`.
+  static const Compiler& installed();
 
-/// Everything but the source that decides the cubin: NVRTC's version, the options and the embedded headers.
-std::string toolchain_identity(int architecture);
+  void require_support_for(int architecture) const;
+  Compiled compile(const std::string& source, int architecture) const;
+  /// Everything but the source that decides the cubin.
+  std::string identity(int architecture) const;
+  /// What is missing from the toolkit, if anything is.
+  std::string note() const;
+
+  static std::vector<std::string> options(int version, int architecture);
+
+ private:
+  struct Api;
+  std::shared_ptr<const Api> api_;
+  Paths includes_;
+};
 
 }  // namespace montegrad::cuda

@@ -43,6 +43,9 @@ ir::Graph assign_credit(const ir::Graph& graph);
 /// Turns a loop over `dot(x[i], w)` into one over blocks of rows, so that it runs as small matrix products.
 ir::Graph block_row_loops(const ir::Graph& graph);
 
+/// Makes the accuracy of a sum in a sample independent of its length. It must be the last pass.
+ir::Graph split_long_sums(ir::Graph graph);
+
 /// Whether any draw adds a score term to the gradient.
 bool has_scores(const ir::Graph& graph);
 

@@ -87,6 +87,7 @@ Differentiated lower(const Analysed& model, const Tuning& tuning) {
   if (tuning.block_rows) graph = block_row_loops(graph);
   Differentiated result = differentiate(graph, model.baseline, tuning.loops);
   result.graph = ir::fuse_products(result.graph);
+  if (tuning.split_long_sums) result.graph = split_long_sums(std::move(result.graph));
   return result;
 }
 

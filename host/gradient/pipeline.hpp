@@ -24,6 +24,7 @@ Analysed half_of(const Analysed& model, bool writes_draws);
 struct Tuning {
   LoopCosts loops;
   bool block_rows = false;
+  bool split_long_sums = false;
 };
 
 /// The graph that a back end runs. It has its own copy of the symbols.

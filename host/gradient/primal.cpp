@@ -65,7 +65,7 @@ bool Primal::is_worth_taping(const Node& node) const {
   if (node.length != 1) return false;
   if (node.op == Op::noise || node.op == Op::sobol || node.op == Op::result || node.op == Op::search) return true;
   const bool is_look_up = node.op == Op::load && node[1] != in.loops[node.region].index;
-  return costs_.tape_functions && (is_look_up || (node.op >= Op::pow && node.op <= Op::normal_quantile));
+  return costs_.tape_functions && (is_look_up || ir::is_function(node.op));
 }
 
 void Primal::open_revisit(LoopId id, bool with_effects) {

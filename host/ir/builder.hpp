@@ -52,6 +52,7 @@ class Builder {
   /// A new value of the current loop. It keeps its first value unless `set_next` is called.
   Id carry(Id first);
   void set_next(Id carried, Id next);
+  void settle(const LongSum& sum) { graph_.loops[current_].long_sums.push_back(sum); }
   Id close_loop(Id running = none);
   Id result(Id carried);
   LoopId current_loop() const { return current_; }

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <stdexcept>
 #include <string_view>
+
+#include "kernels/long_sum.hpp"
 
 namespace montegrad::ir {
 namespace {
@@ -62,6 +65,11 @@ void print_region(const Graph& g, const std::vector<Id>& nodes, const Flags& liv
 bool Graph::encloses(LoopId outer, LoopId inner) const {
   while (loops[inner].depth > loops[outer].depth) inner = loops[inner].parent;
   return inner == outer;
+}
+
+int settle_period_for(double terms_per_step) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::max(kernels::settle_period / std::max(terms_per_step, 1.0), 1.0))));
 }
 
 void verify(const Graph& graph) {

@@ -33,6 +33,16 @@ struct Node {
   Id operator[](std::size_t k) const { return operands[k]; }
 };
 
+/// Two carried values that matter only through their sum, which a back end settles (see kernels/long_sum.hpp) at the
+/// end of every `period` steps. The period is a power of two.
+struct LongSum {
+  Id high = none, low = none;
+  int period = 1;
+};
+
+/// The period for a loop that adds this many terms in each step.
+int settle_period_for(double terms_per_step);
+
 /// Samples run a loop in lockstep. It stops after `count` steps, or after `trips` if that is set, or once
 /// `running` is false in every sample at hand; the body itself masks the samples that have finished.
 struct Loop {
@@ -44,7 +54,8 @@ struct Loop {
   Id running = none;
   Id trips = none;
   std::vector<Id> carried;
-  std::vector<Id> body;  // without the index and the carried values
+  std::vector<Id> body;            // without the index and the carried values
+  std::vector<LongSum> long_sums;  // no pass copies these, so the last one makes them
 };
 
 struct Graph {

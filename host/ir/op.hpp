@@ -90,6 +90,7 @@ struct OpInfo {
 const OpInfo& info(Op op);
 
 constexpr bool is_elementwise(Op op) { return op <= Op::select; }
+constexpr bool is_function(Op op) { return op >= Op::pow && op <= Op::normal_quantile; }
 constexpr bool is_mark(Op op) { return op >= Op::stop_gradient && op <= Op::score; }
 constexpr bool is_effect(Op op) { return op >= Op::cost; }
 constexpr bool is_accumulation(Op op) { return op >= Op::accumulate && op <= Op::accumulate_outer; }

@@ -51,12 +51,12 @@ Id Rewriter::copy_loop(LoopId id) {
   const Loop& loop = in.loops[id];
   now[loop.index] = out.open_loop(loop.count, loop.trips == none ? none : now[loop.trips]);
   for (const Id carried : loop.carried) {
-    if (live[carried]) now[carried] = out.carry(operand(carried, 0));
+    if (live[carried] && !carries_itself(carried)) now[carried] = out.carry(operand(carried, 0));
   }
   begin_body(id);
   copy_nodes(loop.body);
   for (const Id carried : loop.carried) {
-    if (live[carried]) out.set_next(now[carried], operand(carried, 1));
+    if (live[carried] && !carries_itself(carried)) out.set_next(now[carried], operand(carried, 1));
   }
   end_body(id);
   const Id node = out.close_loop(loop.running == none ? none : now[loop.running]);

@@ -26,6 +26,8 @@ class Rewriter {
   virtual void end_body(LoopId /*loop*/) {}
   virtual void after_loop(LoopId /*loop*/) {}
   virtual void finish() {}
+  /// Whether the pass makes the new form of a carried value, in `begin_body` and `end_body`.
+  virtual bool carries_itself(Id /*carried*/) const { return false; }
 
   Id copy(Id id);
   std::vector<Id> operands_of(Id id);

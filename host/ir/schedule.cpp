@@ -51,20 +51,22 @@ Schedule::Schedule(Graph finished)
   for (Loop& loop : graph.loops) {
     std::erase_if(loop.body, [&](Id id) { return !live[id]; });
     std::erase_if(loop.carried, [&](Id id) { return !live[id]; });
+    std::erase_if(loop.long_sums, [&](const LongSum& sum) { return !live[sum.high] || !live[sum.low]; });
   }
   for (const Id id : graph.loops[top].body) top_level.at(static_cast<std::size_t>(stage[id])).push_back(id);
 
-  Flags is_uniform(graph.size());
+  std::vector<Flags> is_uniform(uniforms.size(), Flags(graph.size()));
   for (Id id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (!live[id]) continue;
     if (node.op == Op::recall) recorded[node[0]] = 1;
-    if (stage[id] != Stage::sample) continue;
+    if (stage[id] == Stage::run) continue;
+    const auto reader = static_cast<std::size_t>(stage[id]);
     const bool from_operands = is_elementwise(node.op) || node.op == Op::load;
     varying[id] = from_operands ? std::ranges::any_of(node.operands, [&](Id x) { return varying[x]; })
                                 : node.op != Op::index && node.op != Op::trips && node.op != Op::loop;
     for (const Id operand : node.operands) {
-      if (stage[operand] == Stage::run && raise(is_uniform, operand)) uniforms.push_back(operand);
+      if (stage[operand] == Stage::run && raise(is_uniform[reader], operand)) uniforms.at(reader).push_back(operand);
     }
   }
 }

@@ -13,6 +13,8 @@ struct Schedule {
   const Node& operator[](Id id) const { return graph[id]; }
   const Symbols& symbols() const { return *graph.symbols; }
   const std::vector<Id>& nodes_of(Stage which) const { return top_level.at(static_cast<std::size_t>(which)); }
+  /// The values from Stage::run that a later stage reads.
+  const std::vector<Id>& uniforms_of(Stage which) const { return uniforms.at(static_cast<std::size_t>(which)); }
   /// The elements that one sample stores for a node's tape.
   std::int64_t tape_length(Id id) const {
     return recorded[id] ? std::int64_t{graph[id].length} * graph.loops[graph[id].region].count : 0;
@@ -24,9 +26,9 @@ struct Schedule {
   Flags live;
   std::vector<Stage> stage;
   std::array<std::vector<Id>, 3> top_level;
-  /// The values from Stage::run that samples read.
-  std::vector<Id> uniforms;
-  /// Differs between the samples at hand. The others are inputs, or follow from inputs and loop indices.
+  std::array<std::vector<Id>, 3> uniforms;
+  /// Differs between the samples, or the batches, at hand. The others are inputs, or follow from inputs and loop
+  /// indices.
   Flags varying;
   /// Named by a `recall`, so its loop keeps its value at every step.
   Flags recorded;

@@ -1,6 +1,5 @@
 #include "host/mpi/exchange.hpp"
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <numeric>
@@ -9,32 +8,27 @@
 
 namespace montegrad::mpi {
 
-void check(int status, const char* call) {
-  if (status == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(status, text.data(), &length);
-  throw Error(std::string(call) + " failed: " + text.data() + ". Check the communicator and the network.");
-}
-
-std::vector<std::string> exchange(MPI_Comm communicator, const std::function<std::string()>& work) {
+std::vector<std::string> exchange(const Communicator& communicator, const std::function<std::string()>& work) {
   constexpr char succeeded = '+';
   constexpr char failed = '!';
   std::string own;
   try {
-    own = succeeded + work();
+    own = work();
+    if (!own.empty()) own += succeeded;
   } catch (const std::exception& error) {
-    own = failed + std::string(error.what());
+    own = error.what() + std::string(1, failed);
   } catch (...) {
-    own = failed + std::string("it threw something that is not a std::exception.");
+    own = std::string("it threw something that is not a std::exception.") + failed;
   }
 
-  int ranks = 0;
-  check(MPI_Comm_size(communicator, &ranks), "MPI_Comm_size");
+  const int ranks = communicator.ranks;
   const std::uint64_t own_size = own.size();
   std::vector<std::uint64_t> all_sizes(ranks);
-  check(MPI_Allgather(&own_size, 1, MPI_UINT64_T, all_sizes.data(), 1, MPI_UINT64_T, communicator), "MPI_Allgather");
+  check(MPI_Allgather(&own_size, 1, MPI_UINT64_T, all_sizes.data(), 1, MPI_UINT64_T, communicator.handle),
+        "MPI_Allgather");
   const std::uint64_t total = std::reduce(all_sizes.begin(), all_sizes.end());
+  std::vector<std::string> results(ranks);
+  if (total == 0) return results;
   if (total > std::numeric_limits<int>::max()) {
     throw Error("The ranks' totals come to " + std::to_string(total) +
                 " bytes; the limit is 2 GiB. Use fewer ranks or parameters.");
@@ -44,13 +38,14 @@ std::vector<std::string> exchange(MPI_Comm communicator, const std::function<std
   std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
   std::string all(total, '\0');
   check(MPI_Allgatherv(own.data(), static_cast<int>(own_size), MPI_BYTE, all.data(), sizes.data(), offsets.data(),
-                       MPI_BYTE, communicator),
+                       MPI_BYTE, communicator.handle),
         "MPI_Allgatherv");
 
-  std::vector<std::string> results;
   for (int rank = 0; rank < ranks; ++rank) {
-    results.push_back(all.substr(offsets[rank] + 1, sizes[rank] - 1));
-    if (all[offsets[rank]] == failed) throw Error("On rank " + std::to_string(rank) + ": " + results.back());
+    if (sizes[rank] == 0) continue;
+    results[rank] = all.substr(offsets[rank], sizes[rank] - 1);
+    if (all[offsets[rank] + sizes[rank] - 1] == failed)
+      throw Error("On rank " + std::to_string(rank) + ": " + results[rank]);
   }
   return results;
 }

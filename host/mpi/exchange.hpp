@@ -2,18 +2,16 @@
 // place of its message, which is why no rank is left waiting.
 #pragma once
 
-#include <mpi.h>
-
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "host/mpi/communicator.hpp"
+
 namespace montegrad::mpi {
 
-/// Throws unless an MPI call succeeded. They return only if the communicator's error handler lets them.
-void check(int status, const char* call);
-
-/// Every rank's result of `work`, by rank. If it threw on any, this throws the same Error on all.
-std::vector<std::string> exchange(MPI_Comm communicator, const std::function<std::string()>& work);
+/// Every rank's result of `work`, by rank. If it threw on any, this throws the same Error on all. It takes two of MPI's
+/// collectives, or one if every result is empty.
+std::vector<std::string> exchange(const Communicator& communicator, const std::function<std::string()>& work);
 
 }  // namespace montegrad::mpi

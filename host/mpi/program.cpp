@@ -1,12 +1,11 @@
-#include <omp.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "host/access.hpp"
-#include "host/cuda/gpu.hpp"
 #include "host/mpi/exchange.hpp"
 #include "host/mpi/message.hpp"
+#include "host/run/on_machine.hpp"
 #include "montegrad/mpi.hpp"
 
 namespace montegrad {
@@ -14,99 +13,95 @@ namespace {
 
 using detail::Access;
 
-struct Position {
-  int rank = 0;
-  int ranks = 0;
-};
-
-Position position_in(MPI_Comm communicator) {
-  Position position;
-  mpi::check(MPI_Comm_rank(communicator, &position.rank), "MPI_Comm_rank");
-  mpi::check(MPI_Comm_size(communicator, &position.ranks), "MPI_Comm_size");
-  return position;
-}
-
-Position position_on_machine(MPI_Comm communicator) {
-  MPI_Comm machine = MPI_COMM_NULL;
-  mpi::check(MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine),
-             "MPI_Comm_split_type");
-  const Position position = position_in(machine);
-  mpi::check(MPI_Comm_free(&machine), "MPI_Comm_free");
-  return position;
-}
-
-void require_agreement(const std::vector<std::string>& by_rank, const std::string& what) {
+void require_agreement(const std::vector<std::string>& by_rank, const char* what) {
   const auto other = std::ranges::find_if(by_rank, [&](const std::string& x) { return x != by_rank[0]; });
   if (other == by_rank.end()) return;
-  throw Error("Ranks 0 and " + std::to_string(other - by_rank.begin()) + " differ in " + what + ", " + by_rank[0] +
-              " and " + *other + "; they must agree. Run the same program, with the same options, on every rank.");
+  throw Error(
+      fmt::format("Ranks 0 and {} differ in {}, {} and {}; they must agree. Run the same program, with the same "
+                  "options, on every rank.",
+                  other - by_rank.begin(), what, by_rank[0], *other));
 }
 
-History train(const mpi::Program& program, TrainOptions options,
+/// Takes the first line off each message.
+std::vector<std::string> take_headings(std::vector<std::string>& messages) {
+  std::vector<std::string> headings;
+  headings.reserve(messages.size());
+  for (std::string& message : messages) {
+    const std::size_t end = message.find('\n');
+    headings.push_back(message.substr(0, end));
+    message.erase(0, end + 1);
+  }
+  return headings;
+}
+
+/// `schedule` gives a line that goes with each rank's share, and so costs no exchange of its own.
+Estimate estimate_together(const mpi::Program& program, RunOptions options,
+                           const std::function<std::string()>& schedule) {
+  const mpi::Communicator communicator(Access::communicator(program));
+  if (options.threads == 0) options.threads = Access::threads(program);
+  std::vector<Share> own;
+  std::vector<std::string> messages = exchange(communicator, [&] {
+    const std::string heading = schedule() + '\n';
+    own.push_back(program.local().estimate_share(communicator.rank, communicator.ranks, options));
+    return heading + mpi::encode(*Access::state(own.front()));
+  });
+  require_agreement(take_headings(messages), "their schedule");
+  std::vector<Share> shares;
+  shares.reserve(communicator.ranks);
+  for (int rank = 0; rank < communicator.ranks; ++rank) {
+    shares.push_back(rank == communicator.rank ? own.front()
+                                               : Access::make<Share>(std::make_shared<const detail::ShareState>(
+                                                     mpi::decode(messages[rank]))));
+  }
+  return program.local().merge(shares);
+}
+
+History train(const mpi::Program& program, const TrainOptions& own,
               History (*run)(const Objective&, const TrainOptions&)) {
-  MPI_Comm communicator = Access::communicator(program);
+  const auto exchange = [&](const std::function<std::string()>& work) {
+    return mpi::exchange(mpi::Communicator(Access::communicator(program)), work);
+  };
   // A rank that stepped or stopped alone would leave the others waiting, so all that can differ is settled together.
-  const auto settings = [&] {
-    const Optimizer validated(options.method, options.params);
-    return std::to_string(options.steps);
+  std::vector<std::string> callbacks = exchange([&] {
+    const Optimizer validated(own.method, own.params);
+    return fmt::format("{}\n{}", own.steps, own.on_step ? "on_step" : "");
+  });
+  require_agreement(take_headings(callbacks), "their number of steps");
+
+  TrainOptions together = own;
+  int steps_begun = 0;
+  double scale = 1;
+  const auto next_scale = [&] {
+    if (own.schedule) scale = own.schedule(static_cast<double>(steps_begun++) / own.steps);
+    return fmt::format("{}", scale);
   };
-  require_agreement(mpi::exchange(communicator, settings), "their number of steps");
-  const Schedule schedule = options.schedule;
-  options.schedule = [&](double done) {
-    double scale = 1;
-    const auto evaluate = [&] { return std::to_string(scale = schedule ? schedule(done) : 1); };
-    require_agreement(mpi::exchange(communicator, evaluate), "their schedule");
-    return scale;
-  };
-  options.on_step = [&, on_step = options.on_step](int step, const Estimate& estimate) {
-    const auto vote = [&] { return !on_step || on_step(step, estimate) ? "" : "stop"; };
-    return std::ranges::all_of(mpi::exchange(communicator, vote), &std::string::empty);
-  };
-  return run([&](const RunOptions& r) { return program.estimate(r); }, options);
+  together.schedule = [&](double /*done*/) { return scale; };
+  if (!std::ranges::all_of(callbacks, &std::string::empty)) {
+    together.on_step = [&](int step, const Estimate& estimate) {
+      const auto vote = [&] { return !own.on_step || own.on_step(step, estimate) ? "" : "stop"; };
+      return std::ranges::all_of(exchange(vote), &std::string::empty);
+    };
+  }
+  return run([&](const RunOptions& r) { return estimate_together(program, r, next_scale); }, together);
 }
 
 }  // namespace
 
 mpi::Program detail::compile_on_ranks(MPI_Comm communicator, const std::function<void()>& model,
                                       CompileOptions options) {
-  int is_initialised = 0;
-  mpi::check(MPI_Initialized(&is_initialised), "MPI_Initialized");
-  if (is_initialised == 0)
-    throw Error("mpi::compile was called before MPI was started; it needs MPI. Call MPI_Init first.");
-  const Position machine = position_on_machine(communicator);
-  std::vector<montegrad::Program> local;
+  const mpi::Communicator ranks(communicator);
+  const mpi::PlaceOnMachine place(ranks);
+  std::vector<OnMachine> local;
   const auto compile_here = [&] {
-    const bool may_use_gpu = options.device == Device::automatic || options.device == Device::gpu;
-    if (const int gpus = may_use_gpu ? cuda::gpu_count() : 0; gpus > 0 && !options.gpu_index)
-      options.gpu_index = machine.rank % gpus;
-    local.push_back(detail::compile(model, options));
-    return "version " + std::to_string(MONTEGRAD_VERSION_MAJOR) + "." + std::to_string(MONTEGRAD_VERSION_MINOR) + "." +
-           std::to_string(MONTEGRAD_VERSION_PATCH);
+    local.push_back(compile_on_machine(model, options, place.rank, place.ranks, mpi::allows_threads()));
+    return fmt::format("version {}.{}.{}", MONTEGRAD_VERSION_MAJOR, MONTEGRAD_VERSION_MINOR, MONTEGRAD_VERSION_PATCH);
   };
-  require_agreement(mpi::exchange(communicator, compile_here), "their montegrad");
-  const int cores = static_cast<int>(std::thread::hardware_concurrency());
-  // OpenMP's count heeds the cores that the rank is bound to, and OMP_NUM_THREADS.
-  const int threads = std::clamp(cores / machine.ranks, 1, omp_get_max_threads());
-  return Access::make<mpi::Program>(local.at(0), communicator, threads);
+  require_agreement(mpi::exchange(ranks, compile_here), "their montegrad");
+  return Access::make<mpi::Program>(local.at(0).program, communicator, local.at(0).threads);
 }
 
 Estimate mpi::Program::estimate(const RunOptions& options) const {
-  const Position position = position_in(communicator_);
-  RunOptions own_options = options;
-  if (options.threads == 0) own_options.threads = threads_;
-  std::vector<Share> own;
-  const std::vector<std::string> messages = exchange(communicator_, [&] {
-    own.push_back(local_.estimate_share(position.rank, position.ranks, own_options));
-    return encode(*Access::state(own.front()));
-  });
-  std::vector<Share> shares;
-  shares.reserve(position.ranks);
-  for (int rank = 0; rank < position.ranks; ++rank) {
-    shares.push_back(rank == position.rank
-                         ? own.front()
-                         : Access::make<Share>(std::make_shared<const detail::ShareState>(decode(messages[rank]))));
-  }
-  return local_.merge(shares);
+  return estimate_together(*this, options, [] { return ""; });
 }
 
 History mpi::minimize(const Program& program, const TrainOptions& options) {

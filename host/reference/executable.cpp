@@ -17,32 +17,32 @@ class Reference : public backend::Executable {
       if (is_stored) elements += schedule[id].length + schedule.tape_length(id);
     }
     // It reuses no storage, so it is allowed more.
-    ir::require_sample_memory(elements * std::int64_t{sizeof(double)}, 4 * ir::limits::cpu_bytes_per_sample,
+    ir::require_sample_memory(elements * std::int64_t{sizeof(double)}, 2 * ir::limits::cpu_bytes_per_sample,
                               "reference device");
   }
 
   std::string device_name() const override { return "reference"; }
-  std::uint64_t max_segment() const override { return 1024; }
+  backend::Grain grain(std::uint64_t /*samples*/, std::uint64_t /*batch*/) const override { return {1024, 1024, 1024}; }
   void bind(ir::Id uniform, std::span<const double> values) override { machine_.set(uniform, values); }
 
-  kernels::u64 run(const kernels::Slice& slice, const backend::Resources& /*resources*/,
-                   std::span<double> totals) override {
-    std::ranges::fill(totals, 0);
+  backend::Sums run(const kernels::Slice& slice, const backend::Resources& /*resources*/) override {
+    totals_.assign(std::size_t{1} * segment_count(slice) * schedule_.symbols().row_width(), 0);
     machine_.slice = slice;
     machine_.lanes = slice.group;
     machine_.fault = kernels::no_fault;
     const kernels::u64 start = slice.begin - slice.begin % slice.group;
     for (kernels::u64 first = start; first < slice.end && machine_.fault == kernels::no_fault; first += slice.group) {
       machine_.first_sample = first;
-      machine_.totals = totals.data() + (first - origin(slice)) / slice.segment * schedule_.symbols().row_width();
+      machine_.totals = totals_.data() + (first - origin(slice)) / slice.segment * schedule_.symbols().row_width();
       machine_.run(schedule_.nodes_of(ir::Stage::sample));
     }
-    return machine_.fault;
+    return {totals_, machine_.fault};
   }
 
  private:
   const ir::Schedule& schedule_;
   Machine machine_;
+  std::vector<double> totals_;
 };
 
 }  // namespace

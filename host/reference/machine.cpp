@@ -135,8 +135,11 @@ void Machine::compute(Id id, int lane, std::span<double> out) {
         return single ? static_cast<const float*>(slice.streams[node.attr])[at]
                       : static_cast<const double*>(slice.streams[node.attr])[at];
       });
-    case Op::total:
-      return copy(totals + std::ptrdiff_t{lane} * s_.symbols().row_width() + s_.symbols().slots[node.attr].offset);
+    case Op::total: {
+      const double* sums =
+          batch_totals + std::ptrdiff_t{lane} * s_.symbols().row_width() + s_.symbols().slots[node.attr].offset;
+      return fill([&, weight = weights[lane]](int i) { return sums[i] * weight; });
+    }
     case Op::group_sum:
       out[0] = 0;
       for (int other = 0; other < lanes; ++other) out[0] += value(node[0], other)[0];

@@ -21,8 +21,9 @@ class Machine {
   int lanes = 1;
   kernels::Slice slice;
   kernels::u64 first_sample = 0;
-  /// One row that samples add to or, in the batch stage, a row for each lane to read.
-  double* totals = nullptr;
+  double* totals = nullptr;  // the row that samples add to
+  /// In the batch stage, each lane's row and what it is multiplied by.
+  const double *batch_totals = nullptr, *weights = nullptr;
   kernels::u64 fault = kernels::no_fault;
 
   /// For replaying a failed check: the value that it shows, the first time that it fails in one sample.

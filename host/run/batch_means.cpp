@@ -1,11 +1,12 @@
 #include "host/run/batch_means.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <limits>
 #include <numeric>
+
+#include "kernels/simd/batches.hpp"
 
 namespace montegrad::run {
 namespace {
@@ -23,63 +24,53 @@ bool is_concentrated(const BatchMeans& means, int column, double mean) {
   return std::reduce(squares.begin(), largest_end) > bar * std::reduce(squares.begin(), squares.end());
 }
 
-struct BatchWeight {
-  double in_mean, in_variance;
-};
+}  // namespace
 
-/// Of `width` neighbouring columns, whose sums stay in registers.
-template <int width>
-void summarise_columns(const BatchMeans& means, std::span<const BatchWeight> weights, int first,
-                       double degrees_of_freedom, Summary& summary) {
-  const double* start = means.values.data() + first;
-  std::array<double, width> mean{}, variance{}, fourth{};
-  // Measured from the first batch, so that a constant has an error of exactly 0.
-  for (std::size_t b = 0; b < weights.size(); ++b) {
-    const double* x = start + b * means.columns;
-#pragma omp simd
-    for (int k = 0; k < width; ++k) mean[k] += weights[b].in_mean * (x[k] - start[k]);
-  }
-  for (int k = 0; k < width; ++k) mean[k] += start[k];
-  for (std::size_t b = 0; b < weights.size(); ++b) {
-    const double* x = start + b * means.columns;
-#pragma omp simd
-    for (int k = 0; k < width; ++k) {
-      const double share = weights[b].in_variance * (x[k] - mean[k]) * (x[k] - mean[k]);
-      variance[k] += share;
-      fourth[k] += share * share;
-    }
-  }
-  const auto batches = static_cast<int>(weights.size());
-  for (int k = 0; k < width; ++k) {
-    summary.statistics.push_back({mean[k], std::sqrt(variance[k]), degrees_of_freedom});
-    const bool is_rounding = std::sqrt(variance[k]) < 0x1p-24 * std::abs(mean[k]);
-    const bool is_suspect =
-        batches >= min_batches_to_judge && !is_rounding && fourth[k] * batches > 6 * variance[k] * variance[k];
-    if (is_suspect && is_concentrated(means, first + k, mean[k])) summary.concentrated.push_back(first + k);
-  }
+void BatchMeans::lay_out(const Partition& of, bool by_columns) {
+  constexpr int multiple = kernels::simd::column_multiple;
+  partition = of;
+  // The spare places keep the columns out of each other's cache sets.
+  const int room = by_columns ? (batches() + 2 * multiple - 1) / multiple * multiple : batches();
+  batch_step = by_columns ? 1 : columns;
+  if (by_columns && room != column_step) values.clear();
+  column_step = by_columns ? room : 1;
+  values.resize(static_cast<std::size_t>(room) * columns);
 }
 
-}  // namespace
+std::vector<double> BatchMeans::row(int batch) const {
+  std::vector<double> copy(columns);
+  for (int column = 0; column < columns; ++column) copy[column] = at(batch, column);
+  return copy;
+}
 
 Summary summarise(const BatchMeans& means, int first, int count) {
   const int batches = means.batches();
-  std::vector<BatchWeight> weights(batches);
-  double weights_squared = 0;
-  for (int b = 0; b < batches; ++b) {
-    const double w = means.weight(b);
-    weights_squared += w * w;
+  const auto weight_of = [&](int batch) {
     // Dividing by 1 - w makes up for each batch's part in the mean, so unequal batches give an unbiased variance too.
-    weights[b] = {w, batches > 1 ? w * w / (1 - w) : std::numeric_limits<double>::quiet_NaN()};
-  }
+    const double w = means.weight(batch);
+    return kernels::simd::BatchWeight{w, batches > 1 ? w * w / (1 - w) : std::numeric_limits<double>::quiet_NaN()};
+  };
+  const kernels::simd::BatchTable table{&means.values[static_cast<std::size_t>(first) * means.column_step],
+                                        means.batch_step,
+                                        means.column_step,
+                                        batches,
+                                        weight_of(0),
+                                        weight_of(batches - 1)};
+  const double weights_squared = (batches - 1) * std::pow(table.usual.in_mean, 2) + std::pow(table.last.in_mean, 2);
   const double degrees_of_freedom = batches > 1 ? std::max(1 / weights_squared - 1, 1.0) : 0;
 
-  constexpr int block = 8;
+  std::vector<kernels::simd::Moments> moments(count);
+  find_moments(table, moments);
   Summary summary;
   summary.statistics.reserve(count);
-  const int end = first + count;
-  for (; first + block <= end; first += block)
-    summarise_columns<block>(means, weights, first, degrees_of_freedom, summary);
-  for (; first < end; ++first) summarise_columns<1>(means, weights, first, degrees_of_freedom, summary);
+  for (int column = first; const auto& [mean, variance, fourth] : moments) {
+    summary.statistics.push_back({mean, std::sqrt(variance), degrees_of_freedom});
+    const bool is_rounding = std::sqrt(variance) < 0x1p-24 * std::abs(mean);
+    const bool is_suspect =
+        batches >= min_batches_to_judge && !is_rounding && fourth * batches > 6 * variance * variance;
+    if (is_suspect && is_concentrated(means, column, mean)) summary.concentrated.push_back(column);
+    ++column;
+  }
   return summary;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/align/aligned_allocator.hpp>
 #include <span>
 #include <vector>
 
@@ -8,10 +9,13 @@
 
 namespace montegrad::run {
 
-/// Each batch's mean of every output, a row for each batch.
+/// Each batch's mean of every output.
 struct BatchMeans {
-  double& at(int batch, int column) { return values[static_cast<std::size_t>(batch) * columns + column]; }
-  double at(int batch, int column) const { return values[static_cast<std::size_t>(batch) * columns + column]; }
+  /// What nothing writes to is 0.
+  void lay_out(const Partition& of, bool by_columns);
+  double& at(int batch, int column) { return values[index(batch, column)]; }
+  double at(int batch, int column) const { return values[index(batch, column)]; }
+  std::vector<double> row(int batch) const;
   /// The batch's share of the samples.
   double weight(int batch) const {
     return static_cast<double>(partition.samples_in(batch)) / static_cast<double>(partition.samples);
@@ -20,7 +24,11 @@ struct BatchMeans {
 
   Partition partition;
   int columns = 0;
-  std::vector<double> values;
+  int batch_step = 0, column_step = 0;
+  std::vector<double, boost::alignment::aligned_allocator<double, 64>> values;
+
+ private:
+  std::size_t index(std::size_t batch, std::size_t column) const { return batch * batch_step + column * column_step; }
 };
 
 struct Summary {

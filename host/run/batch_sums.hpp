@@ -12,7 +12,7 @@ namespace montegrad::run {
 /// machines, the segments were summed. It holds one row for each batch, and a few for unfinished subtrees.
 class BatchSums {
  public:
-  /// Segments `index << level` to `((index + 1) << level) - 1`.
+  /// Of the shortest segments, numbers `index << level` to `((index + 1) << level) - 1`.
   struct Subtree {
     std::uint64_t index = 0;
     int level = 0;
@@ -23,21 +23,20 @@ class BatchSums {
   /// Empties it, and keeps its memory.
   void reset(const Partition& partition, int width);
 
-  /// Where a back end is to write the totals of `count` segments from `first` on, before `commit`.
-  std::span<double> rows_for(std::uint64_t first, int count);
-  void commit(std::uint64_t first, int count);
+  /// If the slice is the whole run and its segments are the batches, `totals` is not copied, and must stay valid.
+  void add(const kernels::Slice& slice, std::span<const double> totals);
   void add(Subtree subtree, std::span<const double> row);
 
   /// Calls `visit(subtree, row)` on all that it holds.
   template <class Visit>
   void for_each(Visit visit) const {
     for (const std::uint64_t batch : finished_)
-      visit(Subtree{batch, top_level_}, std::span(batches_).subspan(batch * width_, width_));
+      visit(Subtree{batch, top_level_}, rows_.subspan(batch * width_, width_));
     for (const auto& [subtree, row] : waiting_) visit(subtree, std::span(row));
   }
 
-  /// Ends the run after `samples`, all of which have been added, and turns each batch's row into means.
-  std::span<double> finish(std::uint64_t samples);
+  /// Ends the run after `samples`, all of which have been added, and returns each batch's row.
+  std::span<const double> finish(std::uint64_t samples);
   const Partition& partition() const { return partition_; }
 
  private:
@@ -47,12 +46,15 @@ class BatchSums {
     std::uint64_t segments = 0;
     int level = 0;
   };
-  void keep_short(std::span<const double> row);
+  void keep_short(int level, std::span<const double> row);
+  std::span<double> own_rows();
+  int level_of(std::uint64_t segment) const;
 
   Partition partition_;
   std::size_t width_ = 0;
   int top_level_ = 0;
-  std::vector<double> batches_, segments_;
+  std::vector<double> storage_;
+  std::span<const double> rows_;  // of the batches
   std::vector<std::uint64_t> finished_;
   std::map<Subtree, std::vector<double>> waiting_;
   ShortBatches short_;

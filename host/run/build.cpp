@@ -9,9 +9,10 @@ namespace montegrad::run {
 namespace {
 
 // A GPU thread's tape is in device memory, so tangents win there for longer. The reference always tapes, which
-// checks each mode against the other.
-constexpr gradient::Tuning gpu_tuning{.loops = {.max_tangents = 16}};
-constexpr gradient::Tuning cpu_tuning{.loops = {.max_tangents = 6, .tape_functions = true}, .block_rows = true};
+// checks each mode against the other, and its plain sums in double check the split ones.
+constexpr gradient::Tuning gpu_tuning{.loops = {.max_tangents = 16}, .split_long_sums = true};
+constexpr gradient::Tuning cpu_tuning{
+    .loops = {.max_tangents = 6, .tape_functions = true}, .block_rows = true, .split_long_sums = true};
 constexpr gradient::Tuning reference_tuning{};
 
 template <class Compile>
@@ -27,27 +28,18 @@ Build build_with(const gradient::Analysed& model, Device device, const gradient:
 Build build(const gradient::Analysed& model, const CompileOptions& options) {
   if (options.device == Device::reference)
     return build_with(model, Device::reference, reference_tuning, reference::compile);
-  std::string note;
-  if (options.device != Device::cpu) {
-    bool has_gpu = false;
-    try {
-      std::unique_ptr<cuda::Gpu> gpu = cuda::open_gpu(options.gpu_index);
-      has_gpu = true;
-      return build_with(model, Device::gpu, gpu_tuning,
-                        [&](const ir::Schedule& s) { return cuda::compile(s, std::move(gpu)); });
-    } catch (const Error& error) {
-      if (options.device == Device::gpu) throw;
-      if (has_gpu) note = std::string("The GPU was not used. ") + error.what();
-    }
-  }
-  Build on_cpu = build_with(model, Device::cpu, cpu_tuning, cpu::compile);
-  on_cpu.note = note;
-  return on_cpu;
+  if (options.device != Device::gpu) return build_with(model, Device::cpu, cpu_tuning, cpu::compile);
+  std::unique_ptr<cuda::Gpu> gpu = cuda::open_gpu(options.gpu_index);
+  const std::string note = gpu->card().note;
+  Build on_gpu = build_with(model, Device::gpu, gpu_tuning,
+                            [&](const ir::Schedule& s) { return cuda::compile(s, std::move(gpu)); });
+  on_gpu.note = note;
+  return on_gpu;
 }
 
 std::string cuda_source(const gradient::Analysed& model) {
   const ir::Schedule schedule(gradient::lower(model, gpu_tuning).graph);
-  return cuda::emit(schedule, cuda::Layout(schedule), true);
+  return cuda::emit(schedule, cuda::Layout(schedule), true).source;
 }
 
 }  // namespace montegrad::run

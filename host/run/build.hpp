@@ -12,9 +12,10 @@ struct Build {
   gradient::BaselineHooks hooks;
   std::unique_ptr<const ir::Schedule> schedule;
   std::unique_ptr<backend::Executable> executable;
-  std::string note;  // why Device::automatic passed over a GPU
+  std::string note;  // what a user should know of it, if anything
 };
 
+/// Device::automatic is the CPU here; Engines makes that choice.
 Build build(const gradient::Analysed& model, const CompileOptions& options);
 
 std::string cuda_source(const gradient::Analysed& model);

@@ -8,7 +8,7 @@
 #include <ostream>
 
 #include "host/gradient/passes.hpp"
-#include "host/run/engine.hpp"
+#include "host/run/device_choice.hpp"
 #include "host/run/seeds.hpp"
 
 namespace montegrad {
@@ -46,7 +46,7 @@ std::string estimators_of(const Program& program) {
 
 void try_baselines_and_samplings(const std::function<void()>& model, const Program& plain, CompileOptions options,
                                  const RunOptions& run, Comparison& comparison) {
-  const bool is_scored = gradient::has_scores(detail::Access::engine(plain)->model().graph);
+  const bool is_scored = gradient::has_scores(detail::Access::engines(plain)->main().model().graph);
   for (const auto& [sampling, sampling_name] :
        {std::pair(Sampling::independent, ""), {Sampling::antithetic, ", antithetic"}, {Sampling::sobol, ", Sobol"}}) {
     for (const auto& [baseline, baseline_name] : {std::pair(Baseline::leave_one_out, ", leave-one-out"),

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+
+#include "kernels/simd/batches.hpp"
 
 namespace montegrad::run {
 namespace {
@@ -57,15 +58,9 @@ Error failed_check(const ir::Graph& model, const Snapshots& inputs, int code, co
                            only_in_float && shown ? " Rounding causes this, so Precision::float64 may cure it." : ""));
 }
 
-bool all_finite(std::span<const double> values) {
-  // Any finite number less itself is +0. Unlike a test of each one, this vectorises.
-  std::uint64_t bits = 0;
-  for (const double x : values) bits |= std::bit_cast<std::uint64_t>(x - x);  // NOLINT(misc-redundant-expression)
-  return bits == 0;
-}
-
 NonFiniteSample find_non_finite(backend::Executable& executable, const ir::Symbols& symbols, kernels::Slice slice,
                                 const backend::Resources& resources, std::span<const double> totals) {
+  using kernels::simd::all_finite;
   const std::size_t width = symbols.row_width();
   for (; all_finite(totals.first(width)); totals = totals.subspan(width)) slice.begin += slice.segment;
   slice.end = std::min(slice.end, slice.begin + slice.segment);
@@ -76,17 +71,15 @@ NonFiniteSample find_non_finite(backend::Executable& executable, const ir::Symbo
         symbols.slots, [&](const ir::Slot& slot) { return !slot.holds_costs || std::isfinite(row[slot.offset]); });
   };
   const bool in_cost = !costs_are_finite(totals);
-  NonFiniteSample found{.totals = std::vector<double>(width)};
   while (slice.end - slice.begin > 1) {
     kernels::Slice half = slice;
     half.end = slice.begin + (slice.end - slice.begin) / 2;
-    executable.run(half, resources, found.totals);
-    const bool is_clean = in_cost ? costs_are_finite(found.totals) : all_finite(found.totals);
+    totals = executable.run(half, resources).totals;
+    const bool is_clean = in_cost ? costs_are_finite(totals) : all_finite(totals);
     (is_clean ? slice.begin : slice.end) = half.end;
   }
-  executable.run(slice, resources, found.totals);
-  found.sample = slice.begin;
-  return found;
+  totals = executable.run(slice, resources).totals;
+  return {slice.begin, {totals.begin(), totals.end()}};
 }
 
 }  // namespace montegrad::run

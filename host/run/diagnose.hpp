@@ -22,6 +22,4 @@ struct NonFiniteSample {
 NonFiniteSample find_non_finite(backend::Executable& executable, const ir::Symbols& symbols, kernels::Slice slice,
                                 const backend::Resources& resources, std::span<const double> totals);
 
-bool all_finite(std::span<const double> values);
-
 }  // namespace montegrad::run

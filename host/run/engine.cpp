@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
+
+#include "kernels/simd/batches.hpp"
 
 namespace montegrad::detail {
 
@@ -40,8 +43,9 @@ Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_) {
 
 run::Partition Engine::partition(std::uint64_t samples, std::uint64_t max_segment) const {
   const int columns = std::max(reporter_.columns(), build_.schedule->symbols().row_width());
-  return run::Partition::of(samples, model_.baseline.sampling, columns,
-                            std::min(max_segment, build_.executable->max_segment()));
+  run::Partition whole = run::Partition::of(samples, model_.baseline.sampling, columns);
+  whole.grain = build_.executable->grain(whole.samples, whole.batch()).at_most(std::min(whole.batch(), max_segment));
+  return whole;
 }
 
 run::Snapshots Engine::read_inputs(const run::Partition& partition) const {
@@ -50,7 +54,7 @@ run::Snapshots Engine::read_inputs(const run::Partition& partition) const {
   for (std::size_t k = 0; k < inputs_.size(); ++k) values[k] = inputs_[k]->snapshot();
   if (const int k = build_.hooks.average_input; k != ir::none) values[k] = average_->read(all[k].length);
   if (const int k = build_.hooks.group_input; k != ir::none) {
-    const std::vector<double> group{static_cast<double>(partition.slice(0, 0, 1).group)};
+    const std::vector<double> group{static_cast<double>(partition.group())};
     const bool is_unchanged = !hoisted_.inputs().empty() && *hoisted_.inputs()[k] == group;
     values[k] = is_unchanged ? hoisted_.inputs()[k] : std::make_shared<const std::vector<double>>(group);
   }
@@ -68,40 +72,47 @@ void Engine::run(const kernels::Slice& slice, const backend::Resources& resource
   if (resources.threads < 0) {
     throw Error(fmt::format("threads is {}; it must not be negative. Use 0 for every core.", resources.threads));
   }
-  const std::uint64_t first = slice.begin / slice.segment;
-  const std::span<double> totals = sums_.rows_for(first, segment_count(slice));
-  if (const kernels::u64 key = build_.executable->run(slice, resources, totals); key != kernels::no_fault) {
+  const auto [totals, key] = build_.executable->run(slice, resources);
+  if (key != kernels::no_fault) {
     constexpr kernels::u64 codes = kernels::max_code + 1;
     kernels::Slice replayed = slice;
     if (build_.device == Device::gpu) replayed.end = 0;  // the caller's arrays are in device memory
     throw run::failed_check(model_.graph, hoisted_.inputs(), kernels::max_code - static_cast<int>(key % codes),
                             replayed, origin(slice) + key / codes);
   }
-  if (!run::all_finite(totals)) {
+  if (!kernels::simd::all_finite(totals)) {
     throw reporter_.non_finite(
         run::find_non_finite(*build_.executable, build_.schedule->symbols(), slice, resources, totals));
   }
-  sums_.commit(first, segment_count(slice));
+  sums_.add(slice, totals);
 }
 
-std::uint64_t Engine::run_segments(std::uint64_t first, std::uint64_t last, const RunOptions& options) {
+std::uint64_t Engine::run_range(const run::Partition::Range& range, const RunOptions& options) {
   using Clock = std::chrono::steady_clock;
-  constexpr auto short_round = std::chrono::milliseconds(50);
+  constexpr auto short_wait = std::chrono::milliseconds(50);
   const run::Partition& partition = sums_.partition();
-  const kernels::Slice whole = partition.slice(options.seed, first, last);
-  // Rounds never change the result. They start small only so that the callback is heard from early.
-  std::uint64_t round = options.on_progress ? 2 : backend::max_segments;
-  while (first < last) {
-    const std::uint64_t next = std::min(first + round, last);
-    const kernels::Slice slice = partition.slice(options.seed, first, next);
+  const backend::Resources resources{.threads = options.threads};
+  // Slices never change the result. For a callback's sake they start as short as keeps the device busy.
+  std::uint64_t length = !options.on_progress ? kernels::max_slice_samples
+                                              : std::max(build_.executable->samples_to_fill(partition.grain, resources),
+                                                         2 * partition.grain.shortest_segment);
+  std::uint64_t done = range.begin;
+  while (done < range.end) {
+    std::uint64_t segment = range.segment;
+    if (options.on_progress) {
+      constexpr int for_an_error = 32;  // segments, in case the run stops after this slice
+      segment = std::clamp(std::bit_floor(length / for_an_error), partition.grain.shortest_segment, segment);
+      while (done % segment != 0) segment /= 2;
+    }
+    const kernels::Slice slice = partition.slice(options.seed, done, std::min(length, range.end - done), segment);
     const Clock::time_point started = options.on_progress ? Clock::now() : Clock::time_point();
-    run(slice, {.threads = options.threads});
-    first = next;
+    run(slice, resources);
+    done = slice.end;
     if (!options.on_progress) continue;
-    if (Clock::now() - started < short_round) round = std::min<std::uint64_t>(2 * round, backend::max_segments);
-    if (!options.on_progress({slice.end - whole.begin, whole.end - whole.begin})) break;
+    if (Clock::now() - started < short_wait) length = 2 * (slice.end - slice.begin);
+    if (!options.on_progress({done - range.begin, range.end - range.begin})) break;
   }
-  return first;
+  return done;
 }
 
 Estimate Engine::finish(std::uint64_t samples_done, std::uint64_t seed) {
@@ -111,8 +122,7 @@ Estimate Engine::finish(std::uint64_t samples_done, std::uint64_t seed) {
 Estimate Engine::estimate(const RunOptions& options) {
   const run::Partition whole = partition(options.samples);
   start(whole, read_inputs(whole));
-  const std::uint64_t reached = run_segments(0, whole.segments(), options);
-  return finish(whole.slice(0, 0, reached).end, options.seed);
+  return finish(run_range(whole.share(0, 1), options), options.seed);
 }
 
 }  // namespace montegrad::detail

@@ -41,8 +41,8 @@ class Engine {
   void start(const run::Partition& partition, const run::Snapshots& inputs);
   /// Adds a slice of whole segments to `sums()`.
   void run(const kernels::Slice& slice, const backend::Resources& resources);
-  /// Runs segments `first` to `last - 1`, unless the progress callback stops it. Returns where it got to.
-  std::uint64_t run_segments(std::uint64_t first, std::uint64_t last, const RunOptions& options);
+  /// Runs all of it, unless the progress callback stops it. Returns the sample that it got to.
+  std::uint64_t run_range(const run::Partition::Range& range, const RunOptions& options);
   Estimate finish(std::uint64_t samples_done, std::uint64_t seed);
   /// All of the above, for one whole run.
   Estimate estimate(const RunOptions& options);

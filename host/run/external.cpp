@@ -51,11 +51,6 @@ Real linear_term(const Vector& slopes, const Vector& x, Place place) {
   return dot(slopes, x - stop_gradient(x), place);
 }
 
-CompileOptions on_chosen_device(CompileOptions options) {
-  if (options.device == Device::automatic) options.device = Device::cpu;
-  return options;
-}
-
 }  // namespace
 
 class ExternalEngine {
@@ -86,11 +81,10 @@ class ExternalEngine {
 
     const backend::Resources resources{options.threads,
                                        buffers.cuda_stream != nullptr ? buffers.cuda_stream : default_cuda_stream};
-    const std::uint64_t segments_per_chunk =
-        std::min<std::uint64_t>(buffers.costs.size() / partition.segment, backend::max_segments);
+    const std::uint64_t segment = partition.grain.longest_segment;
     std::uint64_t done = 0;
-    for (std::uint64_t first = 0; first < partition.segments(); first += segments_per_chunk) {
-      kernels::Slice slice = partition.slice(options.seed, first, first + segments_per_chunk);
+    while (done < partition.samples) {
+      kernels::Slice slice = partition.slice(options.seed, done, buffers.costs.size(), segment);
       slice.streams_from = slice.begin;
       const std::span<T> streams[] = {buffers.draws, buffers.costs, buffers.draw_gradients, buffers.direct_gradients};
       std::ranges::transform(streams, slice.streams, [](std::span<T> stream) { return stream.data(); });
@@ -161,10 +155,11 @@ std::vector<double> simulate(const std::function<Vector()>& model, std::uint64_t
   }
   std::vector<double> rows(partition.samples * width);
   drawer.start(partition, drawer.read_inputs(partition));
-  for (std::uint64_t first = 0; first < partition.segments(); first += backend::max_segments) {
-    kernels::Slice slice = partition.slice(seed, first, first + backend::max_segments);
+  for (std::uint64_t done = 0; done < partition.samples;) {
+    kernels::Slice slice = partition.slice(seed, done, partition.samples, partition.grain.longest_segment);
     slice.streams[draws_stream] = rows.data();
     drawer.run(slice, {});
+    done = slice.end;
   }
   return rows;
 }
@@ -193,9 +188,8 @@ ExternalProgram compile_external(const std::function<Vector()>& model, const Ext
     add_cost(linear_term(read_finite(direct_gradients_stream, direct->size(), frozen, "a direct gradient", place),
                          *direct, place));
   };
-  const CompileOptions compile = on_chosen_device(options.compile);
-  const Prepared whole(with_outside_cost, compile, false);
-  return Access::make<ExternalProgram>(std::make_shared<ExternalEngine>(whole, shape, compile));
+  const Prepared whole(with_outside_cost, options.compile, false);
+  return Access::make<ExternalProgram>(std::make_shared<ExternalEngine>(whole, shape, options.compile));
 }
 
 namespace {

@@ -66,25 +66,36 @@ int Hoisted::update(const Snapshots& inputs, backend::Executable& executable) {
     s_[id].op == Op::input ? machine_.set(id, *inputs[s_[id].attr]) : machine_.run(id);
   }
   if (machine_.fault != kernels::no_fault) return kernels::max_code - static_cast<int>(machine_.fault);
-  for (const Id id : s_.uniforms) {
+  for (const Id id : s_.uniforms_of(Stage::sample)) {
     if (is_stale(id)) executable.bind(id, machine_.value(id));
+  }
+  for (const Id id : s_.uniforms_of(Stage::batch)) {
+    if (on_simd_ && is_stale(id)) on_simd_->bind(id, machine_.value(id));
   }
   is_current_ = true;
   return 0;
 }
 
-void Hoisted::pull_back(std::span<double> means, int batches, std::span<const int> columns, int row_width,
-                        std::span<double> outputs) {
+void Hoisted::place_outputs(std::vector<int> columns, bool may_use_simd) {
+  output_columns_ = std::move(columns);
+  if (may_use_simd) on_simd_ = cpu::BatchStage::compile(s_, output_columns_);
+}
+
+void Hoisted::pull_back(const cpu::BatchRows& rows) {
+  if (on_simd_) return on_simd_->run(rows);
+  const std::ptrdiff_t batches = std::ssize(rows.weights);
   for (std::ptrdiff_t first = 0; first < batches; first += batches_at_once_) {
     machine_.lanes = std::min(batches_at_once_, static_cast<int>(batches - first));
-    machine_.totals = means.data() + first * s_.symbols().row_width();
+    machine_.batch_totals = rows.totals.data() + first * s_.symbols().row_width();
+    machine_.weights = &rows.weights[first];
     for (const Id id : s_.nodes_of(Stage::batch)) {
       if (s_[id].op != Op::output) {
         machine_.run(id);
         continue;
       }
       for (int lane = 0; lane < machine_.lanes; ++lane) {
-        std::ranges::copy(machine_.value(s_[id][0], lane), &outputs[(first + lane) * row_width + columns[s_[id].attr]]);
+        std::ranges::copy(machine_.value(s_[id][0], lane),
+                          &rows.outputs[(first + lane) * rows.batch_step + output_columns_[s_[id].attr]]);
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/backend.hpp"
+#include "host/cpu/batch_stage.hpp"
 #include "host/reference/machine.hpp"
 #include "host/trace/input_state.hpp"
 
@@ -18,9 +19,12 @@ class Hoisted {
   int update(const Snapshots& inputs, backend::Executable& executable);
   const Snapshots& inputs() const { return inputs_; }
 
-  /// From a row of mean totals for each batch to a row of outputs. `columns[k]` is where output k starts in it.
-  void pull_back(std::span<double> means, int batches, std::span<const int> columns, int row_width,
-                 std::span<double> outputs);
+  /// `columns[k]` is where output k starts in a row of outputs. Call it before any `update`.
+  void place_outputs(std::vector<int> columns, bool may_use_simd);
+  /// Whether `pull_back` needs its outputs stored by columns, and not by batches.
+  bool writes_columns() const { return on_simd_ != nullptr; }
+  /// From a row of totals for each batch to its outputs.
+  void pull_back(const cpu::BatchRows& rows);
 
   /// A row of totals that is 0 but in the columns that noise reaches, which hold large values that do not cancel.
   std::vector<double> random_columns() const;
@@ -29,6 +33,8 @@ class Hoisted {
   const ir::Schedule& s_;
   reference::Machine machine_;
   std::vector<std::uint64_t> depends_on_;  // bit k stands for every input whose number is k modulo 64
+  std::vector<int> output_columns_;
+  std::unique_ptr<cpu::BatchStage> on_simd_;
   Snapshots inputs_;
   bool is_current_ = false;
   int batches_at_once_ = 1;

@@ -10,7 +10,7 @@
 
 namespace montegrad::run {
 
-Partition Partition::of(std::uint64_t samples, Sampling sampling, std::int64_t columns, std::uint64_t max_segment) {
+Partition Partition::of(std::uint64_t samples, Sampling sampling, std::int64_t columns) {
   if (samples == 0 || samples > ir::limits::samples) {
     throw Error(fmt::format("samples is {}; it must be from 1 to 2^62. Set it in the options.",
                             static_cast<std::int64_t>(samples)));
@@ -29,7 +29,6 @@ Partition Partition::of(std::uint64_t samples, Sampling sampling, std::int64_t c
       sampling == Sampling::sobol ? smallest_bits : std::clamp(sample_bits - 3, smallest_bits, warp_bits);
   Partition p{.samples = samples,
               .batch_bits = std::max({short_run_bits, (sample_bits + 1) / 2, sample_bits - most_bits})};
-  p.segment = std::min(p.batch(), max_segment);
   // An incomplete set of Sobol points is so much worse than the others that it would set the error alone.
   if (sampling == Sampling::sobol) p.samples = p.batches() * p.batch();
   p.segments_are_independent = sampling != Sampling::sobol;
@@ -40,13 +39,30 @@ std::uint64_t Partition::samples_in(int batch_number) const {
   return std::min(batch(), samples - batch_number * batch());
 }
 
-kernels::Slice Partition::slice(std::uint64_t seed, std::uint64_t first, std::uint64_t last) const {
+kernels::Slice Partition::slice(std::uint64_t seed, std::uint64_t begin, std::uint64_t length,
+                                std::uint64_t segment) const {
+  const std::uint64_t most = std::min<std::uint64_t>(backend::max_segments, kernels::max_slice_samples / segment);
+  // A run's last segment may be short.
+  const std::uint64_t segments = (length >= samples - begin ? length + segment - 1 : length) / segment;
   return {.seed = seed,
-          .begin = first * segment,
-          .end = std::min(last * segment, samples),
+          .begin = begin,
+          .end = std::min(begin + std::clamp<std::uint64_t>(segments, 1, most) * segment, samples),
           .segment = segment,
-          .group = static_cast<int>(std::min<std::uint64_t>(segment, kernels::max_group)),
+          .leaf = grain.leaf,
+          .group = group(),
           .batch_bits = batch_bits};
+}
+
+Partition::Range Partition::share(int index, int count) const {
+  constexpr int segments_each = 16;  // or more, so that shares differ by little
+  const std::uint64_t segment = count == 1 ? grain.longest_segment
+                                           : std::clamp(std::bit_floor(samples / count / segments_each),
+                                                        grain.shortest_segment, grain.longest_segment);
+  const std::uint64_t segments = (samples + segment - 1) / segment;
+  const auto start_of = [&](std::uint64_t part) {
+    return std::min((part * (segments / count) + std::min(part, segments % count)) * segment, samples);
+  };
+  return {start_of(index), start_of(index + 1), segment};
 }
 
 }  // namespace montegrad::run

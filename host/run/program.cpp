@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "host/cuda/gpu.hpp"
-#include "host/run/engine.hpp"
+#include "host/run/device_choice.hpp"
 #include "host/run/seeds.hpp"
 
 namespace montegrad {
@@ -52,18 +52,18 @@ Estimate with_warning_of_zero(detail::EstimateState state, int component) {
 }  // namespace
 
 Program detail::compile(const std::function<void()>& model, const CompileOptions& options) {
-  return Access::make<Program>(std::make_shared<Engine>(Prepared(model, options), options));
+  return Access::make<Program>(std::make_shared<Engines>(Prepared(model, options), options));
 }
 
 Estimate Program::estimate(const RunOptions& options) const {
-  const Engine::Turn turn(*engine_);
-  return engine_->estimate(options);
+  const Engine::Turn turn(engines_->main());
+  return engines_->for_run(options.samples).estimate(options);
 }
 
 TargetResult Program::estimate_until(const Target& target) const {
   validate(target);
-  const Engine::Turn turn(*engine_);
-  const std::vector<int> components = components_of(target, engine_->reporter().layout());
+  const Engine::Turn turn(engines_->main());
+  const std::vector<int> components = components_of(target, engines_->main().reporter().layout());
   bool stopped = false;
   int rounds_on_zeros = 0;
   RunOptions options{.samples = target.min_samples, .seed = target.seed, .threads = target.threads};
@@ -71,7 +71,8 @@ TargetResult Program::estimate_until(const Target& target) const {
 
   // Each count has its own seed: a moving average has seen the last one's samples.
   for (;; options.samples = options.samples > target.max_samples / 2 ? target.max_samples : 2 * options.samples) {
-    const Estimate estimate = engine_->estimate(options);
+    Engine& engine = engines_->for_run(options.samples);
+    const Estimate estimate = engine.estimate(options);
     const detail::EstimateState& result = *Access::state(estimate);
     const bool is_precise = std::ranges::all_of(components, [&](int k) {
       const Statistic& s = result.statistics[k];
@@ -80,7 +81,7 @@ TargetResult Program::estimate_until(const Target& target) const {
     const bool is_last = options.samples == target.max_samples;
     if (stopped || (is_last && !is_precise)) return {estimate, false};
     if (is_precise) {
-      const std::vector<bool> random = engine_->reporter().random_components();
+      const std::vector<bool> random = engine.reporter().random_components();
       const auto unseen =
           std::ranges::find_if(components, [&](int k) { return random[k] && result.statistics[k].std_error == 0; });
       if (unseen == components.end()) return {estimate, true};
@@ -93,20 +94,22 @@ TargetResult Program::estimate_until(const Target& target) const {
   }
 }
 
-const std::vector<DrawReport>& Program::draws() const { return engine_->model().draws; }
+const std::vector<DrawReport>& Program::draws() const { return engines_->main().model().draws; }
 
 std::string Program::explain() const {
   std::ostringstream text;
-  text << "Runs on " << engine_->build().executable->device_name() << ".\n";
-  if (!engine_->build().note.empty()) text << engine_->build().note << '\n';
+  text << "Runs on " << engines_->main().build().executable->device_name() << ".\n";
+  for (const std::string& note : engines_->notes) text << note << '\n';
   for (const DrawReport& draw : draws()) text << draw << '\n';
-  for (const std::string& note : engine_->model().notes) text << note << '\n';
+  for (const std::string& note : engines_->main().model().notes) text << note << '\n';
   return text.str();
 }
 
-std::string Program::source() const { return run::cuda_source(engine_->model()); }
-Device Program::device() const { return engine_->build().device; }
+std::string Program::source() const { return run::cuda_source(engines_->main().model()); }
+Device Program::device() const { return engines_->main().build().device; }
 
-bool gpu_available() { return cuda::gpu_count() > 0; }
+bool gpu_available() try { return cuda::open_gpu(std::nullopt) != nullptr; } catch (const Error&) {
+  return false;
+}
 
 }  // namespace montegrad

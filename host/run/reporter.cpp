@@ -8,6 +8,7 @@
 
 #include "host/ir/limits.hpp"
 #include "host/run/controls.hpp"
+#include "kernels/simd/batches.hpp"
 
 namespace montegrad::run {
 namespace {
@@ -70,12 +71,15 @@ Reporter::Reporter(const trace::Inputs& inputs, const gradient::Analysed& model,
   means_.columns = symbols.objectives() * layout_->components;
   for (const ir::TallyInfo& tally : symbols.tallies)
     tally_columns_.push_back(std::exchange(means_.columns, means_.columns + tally.length));
+  std::vector<int> output_columns;
+  output_columns.reserve(build.outputs.size());
   for (const gradient::Output& output : build.outputs) {
-    output_columns_.push_back(output.kind == Kind::tally
-                                  ? tally_columns_[output.id]
-                                  : output.objective * layout_->components +
-                                        (output.kind == Kind::value ? 0 : first_component[output.id]));
+    output_columns.push_back(output.kind == Kind::tally
+                                 ? tally_columns_[output.id]
+                                 : output.objective * layout_->components +
+                                       (output.kind == Kind::value ? 0 : first_component[output.id]));
   }
+  hoisted.place_outputs(std::move(output_columns), build.device != Device::reference);
 }
 
 Estimate Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
@@ -89,20 +93,17 @@ Estimate Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint
         fmt::format("The run was stopped after {} of {} samples.", samples_done, sums.partition().samples));
   }
 
-  const std::span<double> totals = sums.finish(samples_done);
-  means_.partition = sums.partition();
-  means_.values.resize(static_cast<std::size_t>(means_.batches()) * means_.columns);
-  if (!symbols.controls.empty()) std::ranges::fill(means_.values, 0);  // they change columns that nothing rewrites
-  hoisted_.pull_back(totals, means_.batches(), output_columns_, means_.columns, means_.values);
+  const std::span<const double> totals = sums.finish(samples_done);
+  if (!symbols.controls.empty()) means_.values.clear();  // they change columns that nothing rewrites
+  pull_back(totals, sums.partition(), means_);
   if (!symbols.controls.empty())
     std::ranges::move(subtract_controls(means_, layout_->components, symbols.controls), std::back_inserter(warnings));
 
   Summary summary = summarise(means_, 0, layout_->components);
   if (!std::ranges::all_of(summary.statistics, [](const Statistic& s) { return std::isfinite(s.mean); })) {
-    const auto bad =
-        std::ranges::find_if(means_.values, [](double x) { return !std::isfinite(x); }) - means_.values.begin();
-    throw non_finite_error(*layout_, std::span(means_.values).subspan(bad - bad % means_.columns),
-                           "at these inputs, in every sample");
+    int bad = 0;
+    while (bad + 1 < means_.batches() && kernels::simd::all_finite(means_.row(bad))) ++bad;
+    throw non_finite_error(*layout_, means_.row(bad), "at these inputs, in every sample");
   }
   warn_of_spread(summary, warnings);
   for (int number = 0; number < std::ssize(symbols.tallies); ++number) {
@@ -121,11 +122,17 @@ Estimate Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint
   return detail::Access::make<Estimate>(std::move(state));
 }
 
+void Reporter::pull_back(std::span<const double> totals, const Partition& partition, BatchMeans& means) {
+  means.lay_out(partition, hoisted_.writes_columns());
+  weights_.assign(means.batches(), 1 / static_cast<double>(partition.batch()));
+  weights_.back() = 1 / static_cast<double>(partition.samples_in(means.batches() - 1));
+  hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
+}
+
 std::vector<double> Reporter::tally(int number) const {
-  std::vector<double> means(build_.schedule->symbols().tallies[number].length);
-  for (int b = 0; b < means_.batches(); ++b) {
-    for (int k = 0; k < std::ssize(means); ++k) means[k] += means_.weight(b) * means_.at(b, tally_columns_[number] + k);
-  }
+  const Summary summary = summarise(means_, tally_columns_[number], build_.schedule->symbols().tallies[number].length);
+  std::vector<double> means(summary.statistics.size());
+  std::ranges::transform(summary.statistics, means.begin(), &Statistic::mean);
   return means;
 }
 
@@ -159,15 +166,16 @@ void Reporter::warn_of_spread(const Summary& summary, std::vector<std::string>& 
                   layout_->describe(unseen[0])));
 }
 
-std::vector<double> Reporter::pull_back_one(std::vector<double> totals) {
-  std::vector<double> outputs(means_.columns);
-  hoisted_.pull_back(totals, 1, output_columns_, means_.columns, outputs);
+std::vector<double> Reporter::pull_back_one(std::span<const double> totals) {
+  BatchMeans one{.columns = means_.columns};
+  pull_back(totals, {.samples = 1}, one);
+  std::vector<double> outputs = one.row(0);
   outputs.resize(static_cast<std::size_t>(build_.schedule->symbols().objectives()) * layout_->components);
   return outputs;
 }
 
-Error Reporter::non_finite(NonFiniteSample found) {
-  return non_finite_error(*layout_, pull_back_one(std::move(found.totals)), fmt::format("in sample {}", found.sample));
+Error Reporter::non_finite(const NonFiniteSample& found) {
+  return non_finite_error(*layout_, pull_back_one(found.totals), fmt::format("in sample {}", found.sample));
 }
 
 std::vector<bool> Reporter::random_components() {

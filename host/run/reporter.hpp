@@ -18,14 +18,17 @@ class Reporter {
   const detail::ResultLayout& layout() const { return *layout_; }
   int columns() const { return means_.columns; }
 
+  void warn_in_every_run(const std::string& warning) { standing_warnings_.push_back(warning); }
+
   /// Throws if a result is not finite. Otherwise it also updates `average`, if there is one.
   Estimate report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed, detail::AverageState* average);
-  Error non_finite(NonFiniteSample found);
+  Error non_finite(const NonFiniteSample& found);
   /// Which components noise reaches, at the current inputs.
   std::vector<bool> random_components();
 
  private:
-  std::vector<double> pull_back_one(std::vector<double> totals);
+  void pull_back(std::span<const double> totals, const Partition& partition, BatchMeans& means);
+  std::vector<double> pull_back_one(std::span<const double> totals);
   std::vector<double> tally(int number) const;
   void warn_of_spread(const Summary& summary, std::vector<std::string>& warnings);
 
@@ -33,7 +36,7 @@ class Reporter {
   Hoisted& hoisted_;
   std::shared_ptr<detail::ResultLayout> layout_;
   std::vector<std::string> standing_warnings_;
-  std::vector<int> output_columns_;
+  std::vector<double> weights_;
   std::vector<int> tally_columns_;
   BatchMeans means_;
 };

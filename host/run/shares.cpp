@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "host/run/engine.hpp"
+#include "host/run/device_choice.hpp"
 #include "host/run/share_state.hpp"
 #include "montegrad/program.hpp"
 
@@ -63,11 +63,11 @@ Share Program::estimate_share(int index, int count, const RunOptions& options) c
         fmt::format("Share {} of {} was asked for; the index must be from 0 to the count less 1. Check their order.",
                     index, count));
   }
-  detail::Engine& engine = *engine_;
-  const detail::Engine::Turn turn(engine);
+  const detail::Engine::Turn turn(engines_->main());
+  detail::Engine& engine = engines_->for_run(options.samples);
   const run::Partition partition = engine.partition(options.samples);
   auto share =
-      std::make_shared<ShareState>(ShareState{.device = device(),
+      std::make_shared<ShareState>(ShareState{.device = engine.build().device,
                                               .model = engine.fingerprints().of_model(*engine.build().schedule),
                                               .run_samples = partition.samples,
                                               .seed = options.seed,
@@ -77,11 +77,9 @@ Share Program::estimate_share(int index, int count, const RunOptions& options) c
   share->inputs = engine.fingerprints().of_inputs(share->values);
   engine.start(partition, share->values);
 
-  const std::uint64_t each = partition.segments() / count;
-  const auto start_of = [&](std::uint64_t part) { return part * each + std::min(part, partition.segments() % count); };
-  const std::uint64_t reached = engine.run_segments(start_of(index), start_of(index + 1), options);
-  share->begin = partition.slice(0, 0, start_of(index)).end;
-  share->end = partition.slice(0, 0, reached).end;
+  const run::Partition::Range range = partition.share(index, count);
+  share->begin = range.begin;
+  share->end = engine.run_range(range, options);
   engine.sums().for_each([&](run::BatchSums::Subtree subtree, std::span<const double> row) {
     share->subtrees.push_back(subtree);
     share->rows.insert(share->rows.end(), row.begin(), row.end());
@@ -92,17 +90,16 @@ Share Program::estimate_share(int index, int count, const RunOptions& options) c
 Estimate Program::merge(std::span<const Share> shares) const {
   if (shares.empty())
     throw Error("merge was given no shares; it needs every share of a run. Make them with estimate_share.");
-  detail::Engine& engine = *engine_;
-  const detail::Engine::Turn turn(engine);
-  const ir::Schedule& schedule = *engine.build().schedule;
+  const detail::Engine::Turn turn(engines_->main());
   std::vector<const ShareState*> states;
   for (const Share& share : shares) states.push_back(detail::Access::state(share).get());
   const ShareState& local = **std::ranges::max_element(states, {}, &ShareState::is_local);
-  if (local.device != device() || local.model != engine.fingerprints().of_model(schedule)) {
+  detail::Engine& engine = engines_->on(local.device);
+  const ir::Schedule& schedule = *engine.build().schedule;
+  if (local.device != engine.build().device || local.model != engine.fingerprints().of_model(schedule)) {
     throw Error(
         "merge was given a share of another model or device; it must be one that this program could have made. Merge "
-        "it "
-        "with the program that made it.");
+        "it with the program that made it.");
   }
   for (const ShareState* share : states) require_same_run(*states.front(), *share, schedule.symbols());
   require_whole_run(states, local.run_samples);

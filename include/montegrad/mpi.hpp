@@ -37,8 +37,8 @@ mpi::Program compile_on_ranks(MPI_Comm communicator, const std::function<void()>
 
 namespace montegrad::mpi {
 
-/// Unless `gpu_index` is set, the ranks on a machine take its GPUs in turn; on the CPU they share its cores. MPI must
-/// be initialised, and the communicator must outlive the program.
+/// Unless `gpu_index` is set or the thread has a current GPU, the job's ranks on a machine take its GPUs in turn; on
+/// the CPU they share its cores. MPI must be running, and the communicator must outlive the program.
 template <class Model>
 Program compile(MPI_Comm communicator, Model&& model, const CompileOptions& options = {}) {
   return detail::compile_on_ranks(communicator, detail::as_costs(model), options);

@@ -11,7 +11,8 @@
 namespace montegrad {
 
 enum class Device : std::uint8_t {
-  automatic,  ///< The GPU if there is one that can run the model, otherwise the CPU.
+  automatic,  ///< The GPU if there is one that can run the model and the run is large enough to gain, otherwise the
+              ///< CPU.
   gpu,        ///< An error, which says why, if there is none.
   cpu,        ///< SIMD on all cores.
   reference,  ///< Scalar, in double precision, and slow. For checking the others.

@@ -37,7 +37,7 @@ struct TargetResult {
 };
 
 namespace detail {
-class Engine;
+class Engines;
 struct ShareState;
 }  // namespace detail
 
@@ -72,13 +72,13 @@ class Program {
   std::string explain() const;
   /// The CUDA source of the model's kernel. It needs no GPU, and is for reading: it may change in any release.
   std::string source() const;
-  /// Never `automatic`.
+  /// Never `automatic`. If that took a GPU, small runs still go to the CPU, as `Estimate::device` shows.
   Device device() const;
 
  private:
   friend detail::Access;
-  explicit Program(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
-  std::shared_ptr<detail::Engine> engine_;
+  explicit Program(std::shared_ptr<detail::Engines> engines) : engines_(std::move(engines)) {}
+  std::shared_ptr<detail::Engines> engines_;
 };
 
 namespace detail {
@@ -104,7 +104,8 @@ Program compile(Model&& model, const CompileOptions& options = {}) {
   return detail::compile(detail::as_costs(model), options);
 }
 
-/// Whether `Device::gpu` can be used.
+/// Whether `Device::gpu` can be used: there is a driver, a GPU that is new enough and free, and NVRTC. If not,
+/// `compile` for it throws the reason.
 bool gpu_available();
 
 }  // namespace montegrad

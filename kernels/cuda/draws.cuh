@@ -1,8 +1,12 @@
 // Noise on the device, from cuRAND's Philox. Its one small header compiles in a tenth of a second, where
-// curand_kernel.h takes two.
+// curand_kernel.h takes two. Where that header is not installed, the host's Philox gives the same words.
 #pragma once
 
+#ifdef MONTEGRAD_WITHOUT_CURAND
+#include "kernels/philox.hpp"
+#else
 #include <curand_philox4x32_x.h>
+#endif
 
 #include "kernels/cuda/warp.cuh"
 #include "kernels/sobol.hpp"
@@ -11,11 +15,15 @@ namespace montegrad::kernels::cuda {
 
 struct Philox {
   MONTEGRAD_INLINE Words operator()(u64 seed, u64 stream, u64 block) const {
+#ifdef MONTEGRAD_WITHOUT_CURAND
+    return philox(seed, stream, block);
+#else
     const uint4 counter = {static_cast<u32>(stream), static_cast<u32>(stream >> 32), static_cast<u32>(block),
                            static_cast<u32>(block >> 32)};
     const uint2 key = {static_cast<u32>(seed), static_cast<u32>(seed >> 32)};
     const uint4 w = curand_Philox4x32_10(counter, key);
     return {{w.x, w.y, w.z, w.w}};
+#endif
   }
 };
 
@@ -40,8 +48,8 @@ MONTEGRAD_INLINE R draw_alone(const Slice& slice, u64 sample, u64 address) {
   return place < 2 ? (place == 0 ? quad.value[0] : quad.value[1]) : (place == 2 ? quad.value[2] : quad.value[3]);
 }
 
-template <bool Normal, class R, int N>
-MONTEGRAD_INLINE void draw_array(R (&out)[N], const Slice& slice, u64 sample, u64 address) {
+template <class R, bool Normal, int N, class Array>
+MONTEGRAD_INLINE void draw_array(Array& out, const Slice& slice, u64 sample, u64 address) {
   const auto fill = [&](int q) {
     const Quad<R> quad = draw_quad<R, Normal>(slice, sample, address + q);
     each<4>([&](int i) {

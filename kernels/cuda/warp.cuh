@@ -1,7 +1,7 @@
 // Sums across a warp, in an order that is fixed. All 32 lanes call every function here.
 #pragma once
 
-#include "kernels/cuda/launch.hpp"
+#include "kernels/cuda/totals.cuh"
 
 namespace montegrad::kernels::cuda {
 
@@ -19,6 +19,15 @@ MONTEGRAD_INLINE void each(F f) {
 #pragma unroll 2
     for (int i = 0; i < N; ++i) f(i);
   }
+}
+
+/// Shares out f(0) to f(N - 1) among the lanes, and waits for them all.
+template <int N, class F>
+MONTEGRAD_INLINE void each_column(F f) {
+  each<(N + warp_size - 1) / warp_size, N <= 4 * warp_size>([&](int k) {
+    if (k * warp_size + lane() < N) f(k * warp_size + lane());
+  });
+  __syncwarp();
 }
 
 /// Every lane gets the sum over its aligned group of `width` lanes, which is 8, 16 or 32.
@@ -52,16 +61,9 @@ MONTEGRAD_INLINE R transposed_sum(R (&x)[warp_size]) {
   return x[0];
 }
 
-/// A row belongs to one warp, which never adds to a total from two lanes at once. The atomic only saves waiting
-/// for a load, and the barrier keeps the additions in order.
-MONTEGRAD_INLINE void add_to_total(double* total, bool adds, double x) {
-  if (adds) atomicAdd(total, x);
-  __syncwarp();
-}
-
 /// Adds every lane's term(i) to totals[i], for i below N.
 template <int N, class Term>
-MONTEGRAD_INLINE void add_warp_sums(double* totals, Term term) {
+MONTEGRAD_INLINE void add_warp_sums(Totals totals, Term term) {
   using R = decltype(term(0));
   if constexpr (N <= 6) {
     R own = 0;
@@ -69,12 +71,12 @@ MONTEGRAD_INLINE void add_warp_sums(double* totals, Term term) {
       const R sum = group_sum(term(i));
       if (lane() == i) own = sum;
     });
-    add_to_total(totals + lane(), lane() < N, own);
+    totals.add(lane(), lane() < N, own);
   } else {
     const auto add_chunk = [&](int first) {
       R x[warp_size];
       each<warp_size>([&](int i) { x[i] = first + i < N ? term(first + i) : R(0); });
-      add_to_total(totals + first + lane(), first + lane() < N, transposed_sum(x));
+      totals.add(first + lane(), first + lane() < N, transposed_sum(x));
     };
     if constexpr (N <= 2 * warp_size) {
       each<(N + warp_size - 1) / warp_size>([&](int chunk) { add_chunk(chunk * warp_size); });
@@ -88,7 +90,7 @@ MONTEGRAD_INLINE void add_warp_sums(double* totals, Term term) {
 /// Adds each lane's term(i) to totals[offset + i], where lanes have different offsets. Those that share one sum
 /// by a tree in lane order, and the first of them adds the result.
 template <int N, class Term>
-MONTEGRAD_INLINE void scatter_warp_sums(double* totals, int offset, Term term) {
+MONTEGRAD_INLINE void scatter_warp_sums(Totals totals, int offset, Term term) {
   const u32 peers = __match_any_sync(all_lanes, offset);
   const u32 below = (1U << lane()) - 1;
   each<N>([&](int i) {
@@ -99,14 +101,14 @@ MONTEGRAD_INLINE void scatter_warp_sums(double* totals, int offset, Term term) {
       if (above != 0) sum += next;
       above &= ~__ballot_sync(all_lanes, (rank & 1U) != 0);  // those have just been added to a lower peer
     }
-    add_to_total(totals + offset + i, (peers & below) == 0, sum);
+    totals.add(offset + i, (peers & below) == 0, sum);
   });
 }
 
 /// For a small table, each lane has its own copy in shared memory: cell k is at cells[k * 32 + lane]. This adds
 /// the copies to the totals and clears them.
 template <int N, class R>
-MONTEGRAD_INLINE void drain_table(double* totals, R* cells) {
+MONTEGRAD_INLINE void drain_table(Totals totals, R* cells) {
   __syncwarp();
   for (int first = 0; first < N; first += warp_size) {
     const int k = first + lane();
@@ -118,7 +120,7 @@ MONTEGRAD_INLINE void drain_table(double* totals, R* cells) {
         cell = 0;
       });
     }
-    add_to_total(totals + k, k < N, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+    totals.add(k, k < N, (sums[0] + sums[1]) + (sums[2] + sums[3]));
   }
 }
 

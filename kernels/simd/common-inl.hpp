@@ -10,6 +10,7 @@
 
 #include <cstddef>
 
+#include "kernels/long_sum.hpp"
 #include "kernels/simd/routines.hpp"
 
 // Without a fused multiply-add the vector forms of noise and of the math functions would lose bits.
@@ -80,6 +81,16 @@ class SmallTable {
  private:
   Vec<T> low_, high_;
 };
+
+/// kernels::settle
+template <class V>
+HWY_INLINE void settle_lanes(V& high, V& low) {
+  const V sum = high + low;
+  const V taken = sum - high;
+  const V rest = (high - (sum - taken)) + (low - taken);
+  high = sum;
+  low = hn::IfThenZeroElse(hn::IsNaN(rest), rest);
+}
 
 /// Keeps a NaN from either side, as ops::max does.
 template <class V>

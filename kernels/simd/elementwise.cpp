@@ -14,6 +14,18 @@ namespace {
 
 using E = Elementwise;
 
+template <class V>
+HWY_INLINE V long_step(V high, V low, V term) {
+  const V size = hn::Abs(high + term);
+  return term + hn::IfThenElseZero(size + size > hn::Abs(high), low);
+}
+
+template <class V>
+HWY_INLINE V long_rest(V high, V step) {
+  const V rest = step - ((high + step) - high);
+  return hn::IfThenElseZero(hn::Abs(rest) < hn::Abs(high), rest);
+}
+
 /// An operation with no form here runs its scalar definition in a loop, which the compiler vectorises if it can.
 template <E op, class T>
 struct VectorForm;
@@ -34,6 +46,8 @@ MONTEGRAD_VECTOR_FORM(fma, (V a, V b, V c), hn::MulAdd(a, b, c))
 MONTEGRAD_VECTOR_FORM(fnma, (V a, V b, V c), hn::NegMulAdd(a, b, c))
 MONTEGRAD_VECTOR_FORM(guarded_mul, (V a, V b), hn::IfThenZeroElse(a == M::all(0), hn::Mul(a, b)))
 MONTEGRAD_VECTOR_FORM(guarded_fma, (V a, V b, V c), hn::MulAdd(a, hn::IfThenZeroElse(a == M::all(0), b), c))
+MONTEGRAD_VECTOR_FORM(long_add, (V high, V low, V term), high + long_step(high, low, term))
+MONTEGRAD_VECTOR_FORM(long_add_rest, (V high, V low, V term), long_rest(high, long_step(high, low, term)))
 MONTEGRAD_VECTOR_FORM(min, (V a, V b), hn::IfThenElse(hn::Or(a < b, hn::IsNaN(a)), a, b))
 MONTEGRAD_VECTOR_FORM(max, (V a, V b), max_or_nan(a, b))
 MONTEGRAD_VECTOR_FORM(abs, (V a), hn::Abs(a))

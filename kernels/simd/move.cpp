@@ -131,6 +131,20 @@ void loop(const Instruction& ins, Tile& tile) {
 }
 
 template <class T>
+void settle_sum(const Instruction& ins, Tile& tile) {
+  if (HWY_LIKELY(((shared_int<T>(tile, ins.in[1]) + 1) & (ins.attr - 1)) != 0)) return;
+  const Tag<T> d;
+  T* highs = at<T>(tile, ins.out);
+  T* lows = at<T>(tile, ins.in[0]);
+  for (Size i = 0, count = Size{ins.out.length} * tile.lanes; i < count; i += lanes_of<T>) {
+    Vec<T> high = hn::Load(d, highs + i), low = hn::Load(d, lows + i);
+    settle_lanes(high, low);
+    hn::Store(high, d, highs + i);
+    hn::Store(low, d, lows + i);
+  }
+}
+
+template <class T>
 void partner(const Instruction& ins, Tile& tile) {
   const T* in = at<T>(tile, ins.in[0]);
   T* out = at<T>(tile, ins.out);
@@ -195,6 +209,7 @@ Routine choose(Move move) {
     case Move::record: return record<T>;
     case Move::recall: return recall<T>;
     case Move::loop: return loop<T>;
+    case Move::settle: return settle_sum<T>;
     case Move::partner: return partner<T>;
     case Move::sample_index: return sample_index<T>;
     case Move::counted: return counted<T>;

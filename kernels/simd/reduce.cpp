@@ -11,8 +11,31 @@ HWY_BEFORE_NAMESPACE();
 namespace montegrad::kernels::simd::HWY_NAMESPACE {
 namespace {
 
+template <class T, bool keeps_each>
+void sum_long_rows(const Instruction& ins, Tile& tile) {
+  const Tag<T> d;
+  const Size lanes = tile.lanes;
+  const Size width = ins.attr;
+  const T* in = at<T>(tile, ins.in[0]);
+  T* out = at<T>(tile, ins.out);
+  for (Size row = 0; row < ins.in[0].length / width; ++row) {
+    for (Size i = 0; i < lanes; i += lanes_of<T>) {
+      Vec<T> high = hn::Zero(d), low = hn::Zero(d);
+      for (Size j = 0, at = row * width * lanes + i; j < width; settle_lanes(high, low)) {
+        for (const Size end = std::min(j + settle_period, width); j < end; ++j, at += lanes) {
+          low = low + hn::Load(d, in + at);
+          if (keeps_each) hn::Store(high + low, d, out + at);
+        }
+      }
+      if (!keeps_each) hn::Store(high, d, out + row * lanes + i);
+    }
+  }
+}
+
 template <class T, Reduce kind>
 void along_rows(const Instruction& ins, Tile& tile) {
+  if (kind != Reduce::row_max && ins.attr > max_short_sum)
+    return sum_long_rows<T, kind == Reduce::row_cumsum>(ins, tile);
   const Tag<T> d;
   const Size lanes = tile.lanes;
   const Size width = ins.attr;
@@ -64,8 +87,9 @@ struct Product {
   T* out;
 };
 
-/// `rows` rows of the result for every lane, keeping rows x vectors sums in registers.
-template <class T, bool shared, int rows>
+/// `rows` rows of the result for every lane, keeping rows x vectors sums in registers. Of a long sum those are the low
+/// halves, and the result holds the high ones.
+template <class T, bool shared, bool is_long, int rows>
 HWY_INLINE void multiply_rows(const Product<T>& p, Size first_row) {
   constexpr int vectors = rows <= 2 && 4 * lanes_of<T> <= lane_multiple ? 4 : 2;
   const Tag<T> d;
@@ -75,32 +99,41 @@ HWY_INLINE void multiply_rows(const Product<T>& p, Size first_row) {
     for (int k = 0; k < rows * vectors; ++k) sum[k / vectors][k % vectors] = hn::Zero(d);
     const T* column = p.matrix + first_row * p.row_stride + (shared ? 0 : lane);
     const T* x = p.x + lane;
-    for (Size j = 0; j < p.columns; ++j, column += p.column_stride, x += p.lanes) {
-      Vec<T> xs[vectors];
-      MONTEGRAD_UNROLL
-      for (int v = 0; v < vectors; ++v) xs[v] = hn::Load(d, x + v * lanes_of<T>);
+    Size j = 0;
+    do {
+      const Size end = is_long ? std::min(j + settle_period, p.columns) : p.columns;
+      for (; j < end; ++j, column += p.column_stride, x += p.lanes) {
+        Vec<T> xs[vectors];
+        MONTEGRAD_UNROLL
+        for (int v = 0; v < vectors; ++v) xs[v] = hn::Load(d, x + v * lanes_of<T>);
+        MONTEGRAD_UNROLL
+        for (int k = 0; k < rows * vectors; ++k) {
+          const T* entry = column + k / vectors * p.row_stride;
+          const int v = k % vectors;
+          sum[k / vectors][v] = hn::MulAdd(shared ? hn::Set(d, *entry) : hn::Load(d, entry + v * lanes_of<T>), xs[v],
+                                           sum[k / vectors][v]);
+        }
+      }
       MONTEGRAD_UNROLL
       for (int k = 0; k < rows * vectors; ++k) {
-        const T* entry = column + k / vectors * p.row_stride;
-        const int v = k % vectors;
-        sum[k / vectors][v] =
-            hn::MulAdd(shared ? hn::Set(d, *entry) : hn::Load(d, entry + v * lanes_of<T>), xs[v], sum[k / vectors][v]);
+        T* out = p.out + (first_row + k / vectors) * p.lanes + lane + k % vectors * lanes_of<T>;
+        Vec<T> high = !is_long ? sum[k / vectors][k % vectors] : j <= settle_period ? hn::Zero(d) : hn::Load(d, out);
+        if (is_long) settle_lanes(high, sum[k / vectors][k % vectors]);
+        hn::Store(high, d, out);
       }
-    }
-    MONTEGRAD_UNROLL
-    for (int k = 0; k < rows * vectors; ++k) {
-      hn::Store(sum[k / vectors][k % vectors], d,
-                p.out + (first_row + k / vectors) * p.lanes + lane + k % vectors * lanes_of<T>);
-    }
+    } while (is_long && j < p.columns);
   }
 }
 
-template <class T, bool shared>
+template <class T, bool shared, bool is_long = false>
 HWY_INLINE void multiply(const Product<T>& p, Size rows) {
+  if constexpr (!is_long) {
+    if (p.columns > max_short_sum) return multiply<T, shared, true>(p, rows);
+  }
   Size row = 0;
-  for (; rows - row >= 6; row += 6) multiply_rows<T, shared, 6>(p, row);
-  for (; rows - row >= 2; row += 2) multiply_rows<T, shared, 2>(p, row);
-  if (row < rows) multiply_rows<T, shared, 1>(p, row);
+  for (; rows - row >= 6; row += 6) multiply_rows<T, shared, is_long, 6>(p, row);
+  for (; rows - row >= 2; row += 2) multiply_rows<T, shared, is_long, 2>(p, row);
+  if (row < rows) multiply_rows<T, shared, is_long, 1>(p, row);
 }
 
 template <class T>

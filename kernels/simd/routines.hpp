@@ -32,6 +32,7 @@ enum class Move : std::uint8_t {
   record,  // (any, shared step) into the tape `out`
   recall,  // (tape, shared step); it only sets the register
   loop,    // `out` is the index, and `extra` the steps taken; ([running], [shared trips]), up to attr steps
+  settle,  // in place, at the end of every attr steps: `out` is a long sum's high half; (low half, shared step)
   partner,
   sample_index,
   counted,

@@ -26,6 +26,9 @@ struct Tile {
   const Slice* slice = nullptr;
   double* totals = nullptr;  // the row of lane `begin`'s segment
   int row_width = 0;
+  const double* batch_totals = nullptr;  // these three are for the batch stage
+  double* outputs = nullptr;
+  int output_step = 0;
   u64 fault = no_fault;
   u64 serial = 0;  // changes with every tile, to invalidate cached noise
 };

@@ -1,6 +1,8 @@
 // Every rank runs every test. Each compares what the ranks get together with what it gets alone.
+#include <future>
 #include <montegrad/mpi.hpp>
 
+#include "host/access.hpp"
 #include "tests/support/support.hpp"
 
 namespace {
@@ -32,6 +34,8 @@ struct Walk {
 };
 
 std::int64_t bytes_gathered = 0;
+int collectives = 0;
+bool next_gather_fails = false;
 
 TEST(Ranks, GiveTheBitsOfOneProcess) {
   const Walk model;
@@ -104,20 +108,90 @@ TEST(Ranks, ThatDisagreeAllGetAnError) {
   expect_error([&] { mg::mpi::minimize(program(mu, 1), {.method = mg::Sgd{0.1 + odd}}); }, {"mu"});
 }
 
+TEST(Ranks, ThatDisagreeOnTheScheduleOrFailInItAllGetAnError) {
+  if (ranks() == 1) GTEST_SKIP() << "One rank cannot disagree.";
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  expect_error([&] { mg::mpi::minimize(program, {.schedule = [](double) { return is_last() ? 1 + 1e-9 : 1; }}); },
+               {"schedule"});
+  const auto fails = [](double done) { return is_last() && done > 0 ? throw std::runtime_error("no rate") : 1.0; };
+  expect_error([&] { mg::mpi::minimize(program, {.schedule = fails}); }, {"step 1", "no rate"});
+}
+
+TEST(Ranks, TakeTwoCollectivesAStepAndOneMoreForACallback) {
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  mg::TrainOptions options{.steps = 10, .samples = 64, .schedule = mg::cosine_decay()};
+  for (const int per_step : {2, 3}) {
+    collectives = 0;
+    mg::mpi::minimize(program, options);
+    EXPECT_EQ(collectives, 2 + 10 * per_step);
+    if (is_last()) options.on_step = [](int, const mg::Estimate&) { return true; };
+  }
+}
+
+TEST(Ranks, GetAnErrorAndNotAnAbortWhenMpiFails) {
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  next_gather_fails = true;
+  expect_error([&] { program.estimate({.samples = 64}); }, {"MPI_Allgather failed"});
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
+  EXPECT_EQ(handler, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST(Ranks, RefuseWhatIsNotOneGroupOrNotTheirThread) {
+  expect_error([] { mg::mpi::compile(MPI_COMM_NULL, Walk()); }, {"MPI_COMM_NULL"});
+  std::async(std::launch::async, [] {
+    expect_error([] { mg::mpi::compile(MPI_COMM_WORLD, Walk()); }, {"MPI_THREAD_SERIALIZED"});
+  }).get();
+  if (ranks() == 1) return;
+  MPI_Comm half = MPI_COMM_NULL, between = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank() % 2, 0, &half);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank() % 2, 0, &between);
+  expect_error([&] { mg::mpi::compile(between, Walk()); }, {"intercommunicator"});
+  MPI_Comm_free(&between);
+  MPI_Comm_free(&half);
+}
+
+TEST(Ranks, InSeparateCommunicatorsStillShareTheCores) {
+  const auto threads_on = [](MPI_Comm communicator) {
+    return mg::detail::Access::threads(mg::mpi::compile(communicator, Walk()));
+  };
+  EXPECT_EQ(threads_on(MPI_COMM_SELF), threads_on(MPI_COMM_WORLD));
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level != MPI_THREAD_SINGLE) return;
+  EXPECT_EQ(threads_on(MPI_COMM_WORLD), 1);
+  if (std::thread::hardware_concurrency() == 1) return;
+  EXPECT_NE(mg::mpi::compile(MPI_COMM_WORLD, Walk()).local().explain().find("MPI_THREAD_FUNNELED"), std::string::npos);
+}
+
 }  // namespace
 
 /// MPI's profiling interface lets a program stand in front of any call.
 int MPI_Allgatherv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, const int recvcounts[],
                    const int displs[], MPI_Datatype recvtype, MPI_Comm comm) {
-  for (int k = 0; k < ranks(); ++k) bytes_gathered += recvcounts[k];
+  ++collectives;
+  int members = 0;
+  MPI_Comm_size(comm, &members);
+  for (int k = 0; k < members; ++k) bytes_gathered += recvcounts[k];
   return PMPI_Allgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm);
 }
 
+int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                  MPI_Datatype recvtype, MPI_Comm comm) {
+  ++collectives;
+  return PMPI_Allgather(sendbuf, std::exchange(next_gather_fails, false) ? -1 : sendcount, sendtype, recvbuf, recvcount,
+                        recvtype, comm);
+}
+
+/// With the argument `single`, MPI is started for one thread.
 int main(int argc, char** argv) {
-  int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   testing::InitGoogleTest(&argc, argv);
+  expect_error([] { mg::mpi::compile(MPI_COMM_WORLD, Walk()); }, {"not been started", "MPI_THREAD_FUNNELED"});
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, argc > 1 ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED, &provided);
   const int status = RUN_ALL_TESTS();
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
   MPI_Finalize();
-  return status;
+  expect_error([&] { program.estimate(); }, {"finalised"});
+  return status != 0 || testing::UnitTest::GetInstance()->Failed() ? 1 : 0;
 }

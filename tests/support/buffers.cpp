@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#ifdef MONTEGRAD_WITH_SHIM
+#ifdef MONTEGRAD_WITH_CUDA
 #include <cuda_runtime_api.h>
 #endif
 
@@ -28,7 +28,7 @@ std::vector<double> collect_as(const mg::ExternalProgram& program, std::size_t s
 }  // namespace
 
 std::shared_ptr<void> allocate_anywhere(std::size_t bytes) {
-#ifdef MONTEGRAD_WITH_SHIM
+#ifdef MONTEGRAD_WITH_CUDA
   if (mg::gpu_available()) {
     void* memory = nullptr;
     if (cudaMallocManaged(&memory, bytes) != cudaSuccess) throw std::bad_alloc();
@@ -39,7 +39,7 @@ std::shared_ptr<void> allocate_anywhere(std::size_t bytes) {
 }
 
 void wait_for_device() {
-#ifdef MONTEGRAD_WITH_SHIM
+#ifdef MONTEGRAD_WITH_CUDA
   if (mg::gpu_available()) {
     ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
   }

@@ -4,21 +4,16 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
-#include <optional>
-
-#ifdef MONTEGRAD_WITH_SHIM
-#include "tests/shim/shim_gpu.hpp"
-#endif
 
 namespace support {
 
 std::string name_of(const testing::TestParamInfo<Setup>& info) {
-  const std::array<std::string, 4> names{"cpu", "reference", "shim", "gpu"};
+  const std::array<std::string, 3> names{"cpu", "reference", "gpu"};
   return names.at(static_cast<std::size_t>(info.param.backend)) +
          (info.param.precision == Precision::float32 ? "32" : "64");
 }
 
-std::vector<Setup> every_backend() { return {{Backend::cpu}, {Backend::reference}, {Backend::shim}, {Backend::gpu}}; }
+std::vector<Setup> every_backend() { return {{Backend::cpu}, {Backend::reference}, {Backend::gpu}}; }
 
 std::vector<Setup> every_setup() {
   std::vector<Setup> setups = every_backend();
@@ -142,14 +137,17 @@ mg::Program on_cpu(const Model& model, mg::CompileOptions options) {
   return mg::compile(model, options);
 }
 
+bool gpu_is_simulated() {
+  static const bool is_simulated =
+      mg::compile([] { return mg::standard_normal(); }).explain().find("simulated") != std::string::npos;
+  return is_simulated;
+}
+
 void OnBackend::SetUp() {
   if (GetParam().backend == Backend::gpu && !mg::gpu_available()) {
     ASSERT_EQ(std::getenv("MONTEGRAD_REQUIRE_GPU"), nullptr) << "There is no GPU.";  // NOLINT(concurrency-mt-unsafe)
     GTEST_SKIP() << "This test needs a GPU, and there is none.";
   }
-#ifndef MONTEGRAD_WITH_SHIM
-  if (GetParam().backend == Backend::shim) GTEST_SKIP() << "The shim needs the CUDA toolkit, and this build has none.";
-#endif
 }
 
 void OnBackend::with_options(mg::CompileOptions options, const std::function<void(const mg::CompileOptions&)>& make) {
@@ -158,10 +156,6 @@ void OnBackend::with_options(mg::CompileOptions options, const std::function<voi
   options.device = backend == Backend::cpu         ? mg::Device::cpu
                    : backend == Backend::reference ? mg::Device::reference
                                                    : mg::Device::gpu;
-#ifdef MONTEGRAD_WITH_SHIM
-  std::optional<mg::cuda::GpuOverride> stand_in;
-  if (backend == Backend::shim) stand_in.emplace([] { return shim::open(std::make_shared<shim::Settings>()); });
-#endif
   make(options);
 }
 

@@ -22,8 +22,7 @@ namespace support {
 using Model = std::function<Real()>;
 using Params = std::vector<mg::AnyParam>;
 
-/// `shim` is the CUDA back end with the SIMT shim in place of a GPU.
-enum class Backend : std::uint8_t { cpu, reference, shim, gpu };
+enum class Backend : std::uint8_t { cpu, reference, gpu };
 
 struct Setup {
   Backend backend = Backend::cpu;
@@ -60,6 +59,9 @@ double coverage(const mg::Program& program, const Params& params, const std::vec
 
 mg::Program on_cpu(const Model& model, mg::CompileOptions options = {});
 
+/// As it is under scripts/simulate-gpu, where it is too slow for millions of samples.
+bool gpu_is_simulated();
+
 /// Exactly `x`, but computed in every sample and not once on the host.
 inline Real per_sample(Real x) { return x + 0 * mg::standard_uniform(); }
 inline Vector per_sample(const Vector& x) { return x + 0 * mg::standard_uniform(); }
@@ -69,7 +71,9 @@ class OnBackend : public testing::TestWithParam<Setup> {
  protected:
   void SetUp() override;
 
-  static bool is_fast() { return GetParam().backend == Backend::cpu || GetParam().backend == Backend::gpu; }
+  static bool is_fast() {
+    return GetParam().backend == Backend::cpu || (GetParam().backend == Backend::gpu && !gpu_is_simulated());
+  }
   static bool is_single() { return GetParam().precision == Precision::float32; }
   /// Calls `make` with the options that select this back end.
   static void with_options(mg::CompileOptions options, const std::function<void(const mg::CompileOptions&)>& make);

@@ -1,0 +1,14 @@
+// What is assumed of a GPU before it has run anything. These are estimates from instruction counts and published
+// latencies, not measurements. An instruction is one unit of ir::Work.
+#pragma once
+
+namespace montegrad::cuda::speed {
+
+/// To launch the kernel and the reduction, and to copy the totals back.
+constexpr double launch_seconds = 25e-6;
+/// In a warp that has its scheduler to itself, and so waits for each result.
+constexpr double lone_instruction_seconds = 6e-9;
+/// Over all the lanes of one multiprocessor that is full: a third of its peak.
+constexpr double processor_instructions_per_second = 64e9;
+
+}  // namespace montegrad::cuda::speed
