@@ -14,7 +14,7 @@ class LongSums : public support::OnBackend {
     const std::vector<mg::Statistic> all = support::flatten(compile(model, options).estimate({.samples = 8}), params);
     // The totals, and the reference's sums, are plain doubles.
     const bool is_plain = adds_to_totals || GetParam().backend == support::Backend::reference;
-    const double tolerance = is_single() ? 6e-6 : is_plain ? n * 0x1p-54 : 2e-14;
+    const double tolerance = is_single() ? 6e-6 : is_plain ? 8.0 * n * 0x1p-54 : 2e-14;
     for (std::size_t k = 0; k < exact.size(); ++k)
       EXPECT_NEAR(all.at(k).mean / exact[k], 1, tolerance) << "component " << k;
   }

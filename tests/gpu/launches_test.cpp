@@ -88,15 +88,25 @@ TEST_F(Launches, SoDoesALargeTable) {
 }
 
 TEST_F(Launches, NoSplitChangesABit) {
-  // Enough samples for tasks of several leaves in the whole run, and of one in a share.
-  const mg::RunOptions run{.samples = (1 << 22) + 77, .seed = 3};
-  const mg::Program program =
-      mg::compile([&] { return mg::fold(150, mg::standard_uniform(), [](Int, Real x) { return x * 0.999; }) * mu; },
-                  {.device = mg::Device::gpu, .precision = Precision::float64});
-  std::optional<mg::Estimate> whole;
-  EXPECT_GT(launches_of([&] { whole = program.estimate(run); }).at(0).launch.leaves_per_task, 1);
-  expect_identical(in_shares(program, 37, run), *whole, {mu});
-  expect_identical(program.estimate({.samples = run.samples, .seed = run.seed, .on_progress = go_on}), *whole, {mu});
+  // In float32 the sums of a few thousand terms are exact in double, whatever their order.
+  const mg::CompileOptions options{.precision = Precision::float64};
+  const mg::RunOptions run{.samples = (1 << 18) + 77, .seed = 3};
+  const mg::Program program = on_gpu(small, options);
+  const mg::Estimate whole = program.estimate(run);
+  expect_identical(in_shares(program, 37, run), whole, {mu});
+
+  machine.processors = 1;
+  const mg::Program on_a_small_card = on_gpu(small, options);
+  EXPECT_GE(
+      launches_of([&] { expect_identical(on_a_small_card.estimate(run), whole, {mu}); }).at(0).launch.leaves_per_task,
+      16);
+  expect_identical(on_a_small_card.estimate({.samples = run.samples, .seed = run.seed, .on_progress = go_on}), whole,
+                   {mu});
+
+  // One sum of over 128 rows takes two passes.
+  machine.processors = 132;
+  const mg::Program few_batches = on_gpu(small, {.precision = Precision::float64, .sampling = mg::Sampling::sobol});
+  expect_identical(in_shares(few_batches, 5, run), few_batches.estimate(run), {mu});
 }
 
 TEST_F(Launches, NorDoesAShortageOfMemory) {
@@ -162,10 +172,14 @@ TEST_F(Launches, AWatchdogGetsShortOnesWithTheSameBits) {
            mu;
   };
   const mg::RunOptions run{.samples = 100'001};
-  const mg::Estimate unwatched = on_gpu(slow).estimate(run);
+  const mg::CompileOptions options{.precision = Precision::float64};
+  const mg::Estimate unwatched = on_gpu(slow, options).estimate(run);
   machine.has_watchdog = true;
-  const mg::Program program = on_gpu(slow);
-  EXPECT_GT(launches_of([&] { expect_identical(program.estimate(run), unwatched, {mu}); }).size(), 1);
+  for (const int processors : {132, 1}) {
+    machine.processors = processors;
+    const mg::Program program = on_gpu(slow, options);
+    EXPECT_GT(launches_of([&] { expect_identical(program.estimate(run), unwatched, {mu}); }).size(), 1);
+  }
 }
 
 TEST_F(Launches, AWatchdogBoundsEachOneOrRefusesTheModel) {

@@ -16,6 +16,7 @@ struct Settings {
   std::uint64_t memory = std::uint64_t{80} << 30;  // on each
   int driver_version = CUDA_VERSION;
   int architecture = 90;
+  int processors = 132;  // as reported
   bool has_watchdog = false;
   /// As in exclusive mode, while another process has the GPU.
   bool is_taken = false;

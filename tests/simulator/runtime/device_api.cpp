@@ -67,7 +67,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     properties->minor = s.settings.architecture % 10;
     properties->totalGlobalMem = s.settings.memory;
     properties->warpSize = warp_size;
-    properties->multiProcessorCount = h100::processors;
+    properties->multiProcessorCount = s.settings.processors;
     properties->maxThreadsPerMultiProcessor = h100::threads_per_processor;
     properties->maxThreadsPerBlock = 1024;
     return cudaSuccess;
