@@ -35,7 +35,13 @@ if(MONTEGRAD_WARNINGS_AS_ERRORS)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()
 
+function(export_only_the_api target)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/scripts/cmake/exports.map)
+endfunction()
+
 add_library(montegrad)
+export_only_the_api(montegrad)
 add_library(montegrad::montegrad ALIAS montegrad)
 target_compile_features(montegrad PUBLIC cxx_std_20)
 target_include_directories(montegrad
@@ -50,6 +56,12 @@ if(MONTEGRAD_BUILD_EXAMPLES OR MONTEGRAD_BUILD_BENCHMARKS OR MONTEGRAD_BUILD_TES
   add_subdirectory(examples)
 endif()
 if(MONTEGRAD_BUILD_BENCHMARKS OR MONTEGRAD_BUILD_TESTS)
+  # The same code with nothing hidden, for programs that look inside it.
+  add_library(montegrad_internals STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:montegrad>)
+  set_target_properties(montegrad_internals PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(montegrad_internals INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(montegrad_internals INTERFACE ${MONTEGRAD_DEPENDENCIES})
+  add_dependencies(montegrad_internals montegrad)
   add_subdirectory(bench)
 endif()
 if(MONTEGRAD_BUILD_TESTS)

@@ -1,3 +1,4 @@
+# It leaves the choice of montegrad or montegrad_internals to the program.
 add_library(workloads STATIC workloads.cpp)
 target_include_directories(workloads PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(workloads PUBLIC example_support)
@@ -5,13 +6,13 @@ target_link_libraries(workloads PUBLIC example_support)
 if(MONTEGRAD_BUILD_BENCHMARKS)
   find_package(benchmark CONFIG REQUIRED)
   add_executable(montegrad_bench benchmarks.cpp)
-  target_link_libraries(montegrad_bench PRIVATE workloads benchmark::benchmark)
+  target_link_libraries(montegrad_bench PRIVATE workloads montegrad benchmark::benchmark)
 
   add_executable(montegrad_variances variances.cpp)
-  target_link_libraries(montegrad_variances PRIVATE workloads)
+  target_link_libraries(montegrad_variances PRIVATE workloads montegrad)
 
   add_executable(montegrad_inspect inspect.cpp)
-  target_include_directories(montegrad_inspect PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(montegrad_inspect PRIVATE $<$<BOOL:${MONTEGRAD_WITH_CUDA}>:MONTEGRAD_WITH_CUDA>)
-  target_link_libraries(montegrad_inspect PRIVATE workloads)
+  target_link_libraries(montegrad_inspect PRIVATE workloads montegrad_internals
+    $<$<BOOL:${MONTEGRAD_WITH_CUDA}>:CUDA::cudart_static>)
 endif()

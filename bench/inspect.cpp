@@ -7,7 +7,7 @@
 #include "workloads.hpp"
 
 #ifdef MONTEGRAD_WITH_CUDA
-#include "host/cuda/nvrtc.hpp"
+#include "host/backends/cuda/compiler/nvrtc.hpp"
 #endif
 
 namespace {

@@ -1,12 +1,11 @@
 add_library(example_support STATIC support/table.cpp)
-target_include_directories(example_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(example_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(example_support PRIVATE MONTEGRAD_EXAMPLE_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(example_support PUBLIC montegrad::montegrad)
 
 function(add_example name)
   add_executable(example_${name} ${name}.cpp)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
-  target_link_libraries(example_${name} PRIVATE example_support ${ARGN})
+  target_link_libraries(example_${name} PRIVATE example_support montegrad::montegrad ${ARGN})
 endfunction()
 
 if(MONTEGRAD_BUILD_EXAMPLES OR MONTEGRAD_BUILD_TESTS)

@@ -1,8 +1,9 @@
 set(host ${CMAKE_CURRENT_LIST_DIR})
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS ${host}/*.cpp)
-list(FILTER host_sources EXCLUDE REGEX "/host/mpi/")
+list(FILTER host_sources EXCLUDE REGEX "/host/distributed/mpi/")
+set(without_cuda ${host}/backends/cuda/runtime/unavailable.cpp)
 if(MONTEGRAD_WITH_CUDA)
-  list(REMOVE_ITEM host_sources ${host}/cuda/unavailable.cpp)
+  list(REMOVE_ITEM host_sources ${without_cuda})
   target_compile_definitions(montegrad PRIVATE MONTEGRAD_CUDA_ROOT="${MONTEGRAD_CUDA_ROOT}")
 
   # NVRTC reads the device headers from the library, so an installed one needs no source tree.
@@ -15,7 +16,7 @@ if(MONTEGRAD_WITH_CUDA)
     string(APPEND embedded_entries "{\"kernels/${header}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT embedded_headers.cpp @ONLY CONTENT [[
-#include "host/cuda/nvrtc.hpp"
+#include "host/backends/cuda/compiler/nvrtc.hpp"
 std::span<const montegrad::cuda::Header> montegrad::cuda::embedded_headers() {
   static const Header headers[] = {@embedded_entries@};
   return headers;
@@ -23,18 +24,20 @@ std::span<const montegrad::cuda::Header> montegrad::cuda::embedded_headers() {
 ]])
   target_sources(montegrad PRIVATE ${PROJECT_BINARY_DIR}/embedded_headers.cpp)
 else()
-  list(REMOVE_ITEM host_sources ${host}/cuda/runtime_gpu.cpp ${host}/cuda/context.cpp ${host}/cuda/toolkit.cpp
-    ${host}/cuda/nvrtc.cpp ${host}/cuda/kernel_cache.cpp)
+  list(FILTER host_sources EXCLUDE REGEX "/backends/cuda/(compiler|runtime)/")
+  list(APPEND host_sources ${without_cuda})
 endif()
 target_sources(montegrad PRIVATE ${host_sources})
 target_include_directories(montegrad SYSTEM PRIVATE ${MONTEGRAD_XXHASH_INCLUDE_DIR})
-list(APPEND MONTEGRAD_DEPENDENCIES fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Boost::headers>)
+list(APPEND MONTEGRAD_DEPENDENCIES fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Boost::headers>
+  $<BUILD_INTERFACE:Eigen3::Eigen>)
 target_link_libraries(montegrad PRIVATE ${MONTEGRAD_DEPENDENCIES})
 target_compile_options(montegrad PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-math-errno>")
 
 if(MONTEGRAD_WITH_MPI)
-  file(GLOB mpi_sources CONFIGURE_DEPENDS ${host}/mpi/*.cpp)
+  file(GLOB mpi_sources CONFIGURE_DEPENDS ${host}/distributed/mpi/*.cpp)
   add_library(montegrad_mpi ${mpi_sources})
+  export_only_the_api(montegrad_mpi)
   add_library(montegrad::mpi ALIAS montegrad_mpi)
   target_include_directories(montegrad_mpi PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(montegrad_mpi PUBLIC montegrad MPI::MPI_CXX PRIVATE fmt::fmt)
@@ -42,10 +45,10 @@ if(MONTEGRAD_WITH_MPI)
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
 
-# Each folder is one translation unit, which halves the build time.
+# Each layer, and each back end, is one translation unit, which halves the build time.
 set_target_properties(montegrad PROPERTIES UNITY_BUILD ${MONTEGRAD_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS host_sources)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME folder)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${host} OUTPUT_VARIABLE inside)
+  string(REGEX MATCH "^(backends/)?([a-z]+)" folder ${inside})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
 endforeach()

@@ -4,59 +4,61 @@
 
 #include "kernels/special.hpp"
 
-/// X(name, arity, operand type, result type). Adding a row needs a function below and, if it has a derivative,
-/// a rule in host/gradient/partials.cpp.
+// clang-format off
+/// X(name, arity, operand type, result type, attribute, traits): the first rows of the table in host/ir/op.hpp, which
+/// explains the traits. Each has a function of the same name below.
 #define MONTEGRAD_ELEMENTWISE_OPS(X) \
-  X(add, 2, real, real)              \
-  X(sub, 2, real, real)              \
-  X(mul, 2, real, real)              \
-  X(div, 2, real, real)              \
-  X(neg, 1, real, real)              \
-  X(fma, 3, real, real)              \
-  X(fnma, 3, real, real)             \
-  X(guarded_mul, 2, real, real)      \
-  X(guarded_fma, 3, real, real)      \
-  X(long_add, 3, real, real)         \
-  X(long_add_rest, 3, real, real)    \
-  X(min, 2, real, real)              \
-  X(max, 2, real, real)              \
-  X(abs, 1, real, real)              \
-  X(floor, 1, real, real)            \
-  X(sqrt, 1, real, real)             \
-  X(pow, 2, real, real)              \
-  X(exp, 1, real, real)              \
-  X(expm1, 1, real, real)            \
-  X(log, 1, real, real)              \
-  X(log1p, 1, real, real)            \
-  X(sin, 1, real, real)              \
-  X(cos, 1, real, real)              \
-  X(tanh, 1, real, real)             \
-  X(sigmoid, 1, real, real)          \
-  X(softplus, 1, real, real)         \
-  X(erf, 1, real, real)              \
-  X(erfc, 1, real, real)             \
-  X(lgamma, 1, real, real)           \
-  X(digamma, 1, real, real)          \
-  X(trigamma, 1, real, real)         \
-  X(normal_quantile, 1, real, real)  \
-  X(less, 2, real, boolean)          \
-  X(less_equal, 2, real, boolean)    \
-  X(equal, 2, real, boolean)         \
-  X(to_int, 1, real, integer)        \
-  X(to_real, 1, integer, real)       \
-  X(int_add, 2, integer, integer)    \
-  X(int_sub, 2, integer, integer)    \
-  X(int_mul, 2, integer, integer)    \
-  X(int_div, 2, integer, integer)    \
-  X(int_mod, 2, integer, integer)    \
-  X(int_and, 2, integer, integer)    \
-  X(int_min, 2, integer, integer)    \
-  X(int_max, 2, integer, integer)    \
-  X(int_less, 2, integer, boolean)   \
-  X(int_equal, 2, integer, boolean)  \
-  X(both, 2, boolean, boolean)       \
-  X(either, 2, boolean, boolean)     \
-  X(invert, 1, boolean, boolean)
+  X(add,             2, real,    real,    none, plain) \
+  X(sub,             2, real,    real,    none, plain) \
+  X(mul,             2, real,    real,    none, plain) \
+  X(div,             2, real,    real,    none, singular | partial) \
+  X(neg,             1, real,    real,    none, plain) \
+  X(fma,             3, real,    real,    none, plain) \
+  X(fnma,            3, real,    real,    none, plain) \
+  X(guarded_mul,     2, real,    real,    none, plain) \
+  X(guarded_fma,     3, real,    real,    none, plain) \
+  X(long_add,        3, real,    real,    none, plain) \
+  X(long_add_rest,   3, real,    real,    none, plain) \
+  X(min,             2, real,    real,    none, selects) \
+  X(max,             2, real,    real,    none, selects) \
+  X(abs,             1, real,    real,    none, selects) \
+  X(floor,           1, real,    real,    seam, plain) \
+  X(sqrt,            1, real,    real,    none, singular | partial) \
+  X(pow,             2, real,    real,    none, costly | singular | partial | pole) \
+  X(exp,             1, real,    real,    none, costly) \
+  X(expm1,           1, real,    real,    none, costly) \
+  X(log,             1, real,    real,    none, costly | singular | partial | pole) \
+  X(log1p,           1, real,    real,    none, costly | singular | partial | pole) \
+  X(sin,             1, real,    real,    none, costly) \
+  X(cos,             1, real,    real,    none, costly) \
+  X(tanh,            1, real,    real,    none, costly) \
+  X(sigmoid,         1, real,    real,    none, costly) \
+  X(softplus,        1, real,    real,    none, costly) \
+  X(erf,             1, real,    real,    none, costly) \
+  X(erfc,            1, real,    real,    none, costly) \
+  X(lgamma,          1, real,    real,    none, costly | pole) \
+  X(digamma,         1, real,    real,    none, costly | partial | pole) \
+  X(trigamma,        1, real,    real,    none, costly) \
+  X(normal_quantile, 1, real,    real,    none, costly | singular | partial | pole) \
+  X(less,            2, real,    boolean, none, plain) \
+  X(less_equal,      2, real,    boolean, none, plain) \
+  X(equal,           2, real,    boolean, none, plain) \
+  X(to_int,          1, real,    integer, seam, plain) \
+  X(to_real,         1, integer, real,    none, plain) \
+  X(int_add,         2, integer, integer, none, plain) \
+  X(int_sub,         2, integer, integer, none, plain) \
+  X(int_mul,         2, integer, integer, none, plain) \
+  X(int_div,         2, integer, integer, none, plain) \
+  X(int_mod,         2, integer, integer, none, plain) \
+  X(int_and,         2, integer, integer, none, plain) \
+  X(int_min,         2, integer, integer, none, plain) \
+  X(int_max,         2, integer, integer, none, plain) \
+  X(int_less,        2, integer, boolean, none, plain) \
+  X(int_equal,       2, integer, boolean, none, plain) \
+  X(both,            2, boolean, boolean, none, plain) \
+  X(either,          2, boolean, boolean, none, plain) \
+  X(invert,          1, boolean, boolean, none, plain)
+// clang-format on
 
 namespace montegrad::kernels::ops {
 

@@ -10,7 +10,7 @@ namespace {
 /// Stirling's series is good to 1e-14 from here on.
 constexpr int stirling_from = 8;
 
-/// with_exact_logs counts a value as held at 0 from the same point.
+/// with_exact_logs counts a value as clamped at 0 from the same point.
 double lowest_exponent() { return is_single() ? -87 : -708; }
 double below_one() { return is_single() ? 1 - 0x1p-24 : 1 - 0x1p-53; }
 

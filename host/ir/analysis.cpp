@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "host/ir/operands.hpp"
+
 namespace montegrad::ir {
 namespace {
 
 Stage earliest_stage(Op op) {
-  if (op == Op::total || op == Op::output) return Stage::batch;
-  const bool per_sample = (op >= Op::noise && op <= Op::read) || op == Op::group_sum || op == Op::partner ||
-                          op == Op::draw || op == Op::score || (is_effect(op) && op != Op::fail);
-  return per_sample ? Stage::sample : Stage::run;
+  return has(op, trait::per_batch) ? Stage::batch : has(op, trait::per_sample) ? Stage::sample : Stage::run;
 }
 
 }  // namespace
@@ -21,7 +20,7 @@ Flags find_live(const Graph& graph) {
     for (LoopId loop = node.region; loop != top; loop = graph.loops[loop].parent) has_effect[loop] = 1;
   }
   const auto is_root = [&](Id id) {
-    return is_effect(graph[id].op) || (graph[id].op == Op::loop && has_effect[graph[id].attr]);
+    return is_effect(graph[id].op) || (graph[id].op == Op::loop && has_effect[graph[id].loop()]);
   };
   return find_upstream(graph, is_root, every_edge);
 }
@@ -35,7 +34,8 @@ std::vector<Stage> find_stages(const Graph& graph, const Flags& live) {
     bool changed = delay(id, earliest_stage(node.op));
     for (const Id operand : node.operands) changed = delay(id, stage[operand]) || changed;
     // Samples can read only a tape of their own, even if its loop needs nothing but inputs.
-    if (node.op == Op::recall && stage[id] == Stage::sample) changed = delay(node[1], Stage::sample) || changed;
+    if (node.op == Op::recall && stage[id] == Stage::sample)
+      changed = delay(node.as<Recall>().loop, Stage::sample) || changed;
     if (node.region != top) {
       const Id loop = graph.loops[node.region].node;
       changed = delay(id, stage[loop]) || changed;

@@ -71,7 +71,7 @@ template <class Visit>
 void for_each_in_loop(const Graph& graph, LoopId loop, Visit&& visit) {
   for (const Id id : graph.loops[loop].carried) visit(id);
   for (const Id id : graph.loops[loop].body) {
-    if (graph[id].op == Op::loop) for_each_in_loop(graph, graph[id].attr, visit);
+    if (graph[id].op == Op::loop) for_each_in_loop(graph, graph[id].loop(), visit);
     visit(id);
   }
 }

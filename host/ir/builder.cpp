@@ -7,7 +7,9 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "host/ir/limits.hpp"
+#include "host/ir/shapes.hpp"
 #include "host/ir/simplify.hpp"
+#include "host/ir/verify.hpp"
 
 namespace montegrad::ir {
 namespace {
@@ -15,73 +17,52 @@ namespace {
 std::size_t hash(const Node& node) {
   std::size_t seed = boost::hash_range(node.operands.begin(), node.operands.end());
   boost::hash_combine(seed, static_cast<int>(node.op));
-  boost::hash_combine(seed, node.attr);
+  boost::hash_combine(seed, node.attribute.number);
   boost::hash_combine(seed, std::bit_cast<std::uint64_t>(node.value));
   return seed;
 }
 
 bool same(const Node& a, const Node& b) {
-  return a.op == b.op && a.type == b.type && a.length == b.length && a.attr == b.attr && a.operands == b.operands &&
-         std::bit_cast<std::uint64_t>(a.value) == std::bit_cast<std::uint64_t>(b.value);
+  return a.op == b.op && a.type == b.type && a.length == b.length && a.attribute == b.attribute &&
+         a.operands == b.operands && std::bit_cast<std::uint64_t>(a.value) == std::bit_cast<std::uint64_t>(b.value);
 }
 
-std::int64_t length_of(const Graph& g, Op op, const std::vector<Id>& x, int attr) {
-  std::int64_t longest = 1;
-  std::int64_t together = 0;
-  for (const Id id : x) {
-    longest = std::max<std::int64_t>(longest, g[id].length);
-    together += g[id].length;
-  }
-  const std::int64_t first = x.empty() ? 1 : g[x[0]].length;
-  switch (op) {
-    case Op::concat: return together;
-    case Op::repeat: return first * attr;
-    case Op::row_sum:
-    case Op::row_max: return first / attr;
-    case Op::matvec: return first / g[x[1]].length;
-    case Op::outer: return first * g[x[1]].length;
-    case Op::accumulate_outer: return std::int64_t{g[x[1]].length} * g[x[2]].length;
-    case Op::dot:
-    case Op::search:
-    case Op::trips: return 1;
-    default: return is_elementwise(op) || is_effect(op) ? longest : first;
-  }
-}
-
-Type type_of(const Graph& g, Op op, const std::vector<Id>& x) {
-  if (op == Op::select) return g[x[1]].type;
-  if (is_elementwise(op)) return info(op).result;
-  if (op == Op::search || op == Op::trips || op == Op::sample_index) return Type::integer;
-  if (op == Op::counted) return Type::boolean;
-  return x.empty() || is_effect(op) ? Type::real : g[x[0]].type;
-}
-
-bool has_own_source(Op op) {
-  return (op >= Op::noise && op <= Op::total) || (op >= Op::group_sum && op <= Op::recall) || op == Op::draw ||
-         op == Op::score || is_effect(op);
+Varies variation_of(const Graph& g, const Node& node) {
+  if (node.op == Op::index) return Varies::by_step;
+  if (has(node.op, trait::per_sample | trait::per_batch | trait::of_loop | trait::effect)) return Varies::by_sample;
+  Varies most = Varies::never;
+  for (const Id x : node.operands) most = std::max(most, g[x].varies);
+  return most;
 }
 
 }  // namespace
 
-Builder::Builder(std::shared_ptr<Symbols> symbols, Mode mode) : mode_(mode) { graph_.symbols = std::move(symbols); }
+Builder::Builder(std::shared_ptr<const Symbols> symbols, Mode mode) : mode_(mode) {
+  graph_.symbols = std::move(symbols);
+}
+
+Symbols& Builder::edit_symbols() {
+  if (!own_symbols_) graph_.symbols = own_symbols_ = std::make_shared<Symbols>(symbols());
+  return *own_symbols_;
+}
 
 Graph Builder::finish() && {
   verify(graph_);
   return std::move(graph_);
 }
 
-Id Builder::make(Op op, std::vector<Id> operands, int attr) {
-  const std::int64_t length = length_of(graph_, op, operands, attr);
+Id Builder::make(Op op, std::vector<Id> operands, Attribute attribute) {
+  const std::int64_t length = length_of(graph_, op, operands, attribute);
   if (length > limits::array_length) {
     throw Error(fmt::format("An array of {} elements is over the limit of {}. Work on it in parts, in a loop.", length,
                             limits::array_length));
   }
   const Type type = type_of(graph_, op, operands);
-  return make(op, type, static_cast<int>(length), std::move(operands), attr);
+  return make(op, type, static_cast<int>(length), std::move(operands), attribute);
 }
 
-Id Builder::make(Op op, Type type, int length, std::vector<Id> operands, int attr) {
-  Node node{.op = op, .type = type, .length = length, .attr = attr, .operands = std::move(operands)};
+Id Builder::make(Op op, Type type, int length, std::vector<Id> operands, Attribute attribute) {
+  Node node{.op = op, .type = type, .length = length, .attribute = attribute, .operands = std::move(operands)};
   if (op == Op::fail && graph_.is_constant(node[0], 1)) return none;
   if (is_effect(op)) return append_node(std::move(node));
   Id simpler = fold_constants(*this, node);
@@ -92,18 +73,20 @@ Id Builder::make(Op op, Type type, int length, std::vector<Id> operands, int att
 Id Builder::remake(const Node& like, std::vector<Id> operands) {
   place = like.place;
   if (like.op == Op::constant) return constant(like.value, like.type);
-  return make(like.op, like.type, like.length, std::move(operands), like.attr);
+  return make(like.op, like.type, like.length, std::move(operands), like.attribute);
 }
 
 Id Builder::constant(double value, Type type) { return intern({.type = type, .value = value}); }
 
 Id Builder::table(std::vector<double> values, Type type) {
   const auto length = static_cast<int>(values.size());
-  return make(Op::table, type, length, {}, append(symbols().tables, std::move(values)));
+  return make(
+      Op::table, type, length, {},
+      with::table(append(edit_symbols().tables, std::make_shared<const std::vector<double>>(std::move(values)))));
 }
 
 Id Builder::load(Id array, Id index, int stride, int length) {
-  return make(Op::load, graph_[array].type, length, {array, index}, stride);
+  return make(Op::load, graph_[array].type, length, {array, index}, with::stride(stride));
 }
 
 Id Builder::affine(Id index, int stride, Id offset) {
@@ -134,7 +117,7 @@ void Builder::set_next(Id carried, Id next) { graph_.nodes[carried].operands[1] 
 
 Id Builder::close_loop(Id running) {
   const LoopId closed = current_;
-  Node node{.op = Op::loop, .attr = closed};
+  Node node{.op = Op::loop, .attribute = with::loop(closed)};
   for (const Id operand : {running, graph_.loops[closed].trips}) {
     if (operand != none) node.operands.push_back(operand);
   }
@@ -154,10 +137,9 @@ Id Builder::intern(Node node) {
 }
 
 LoopId Builder::region_for(const Node& node) const {
-  const Op op = node.op;
-  if (is_effect(op) || op == Op::draw || op == Op::score || (op >= Op::loop && op <= Op::carried)) return current_;
+  if (has(node.op, trait::effect | trait::stays)) return current_;
   LoopId region = top;
-  for (std::size_t k = op == Op::result || op == Op::recall ? 1 : 0; k < node.operands.size(); ++k) {
+  for (std::size_t k = node.first_outer_operand(); k < node.operands.size(); ++k) {
     const LoopId other = graph_[node[k]].region;
     if (graph_.loops[other].depth > graph_.loops[region].depth) region = other;
   }
@@ -174,12 +156,11 @@ Id Builder::append_node(Node node) {
   }
   node.region = region_for(node);
   node.place = place;
-  node.fixed = !has_own_source(node.op) && std::ranges::all_of(node.operands, [&](Id x) { return graph_[x].fixed; });
-  node.shared = node.op == Op::index || (!has_own_source(node.op) &&
-                                         std::ranges::all_of(node.operands, [&](Id x) { return graph_[x].shared; }));
-  node.parametric = node.op == Op::input
-                        ? symbols().inputs[node.attr].is_param
-                        : node.fixed && std::ranges::any_of(node.operands, [&](Id x) { return graph_[x].parametric; });
+  node.varies = variation_of(graph_, node);
+  node.reads_parameter =
+      node.op == Op::input
+          ? symbols().inputs[node.input()].is_param
+          : node.is_fixed() && std::ranges::any_of(node.operands, [&](Id x) { return graph_[x].reads_parameter; });
   if (node.op != Op::index && node.op != Op::carried) graph_.loops[node.region].body.push_back(graph_.size());
   return append(graph_.nodes, std::move(node));
 }

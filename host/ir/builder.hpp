@@ -13,18 +13,20 @@ class Builder {
   /// A trace keeps the shape in which it was written, which the analysis of jumps and checks relies on.
   enum class Mode : std::uint8_t { trace, optimise };
 
-  Builder(std::shared_ptr<Symbols> symbols, Mode mode);
+  Builder(std::shared_ptr<const Symbols> symbols, Mode mode);
 
   const Graph& graph() const { return graph_; }
-  Symbols& symbols() const { return *graph_.symbols; }
+  const Symbols& symbols() const { return *graph_.symbols; }
+  /// The first call copies them, so the graph that they came from never changes.
+  Symbols& edit_symbols();
   /// Valid until the next node is added.
   const Node& operator[](Id id) const { return graph_[id]; }
   Graph finish() &&;
 
   /// The type and length of the node follow from the operands.
-  Id make(Op op, std::vector<Id> operands, int attr = 0);
+  Id make(Op op, std::vector<Id> operands, Attribute attribute = {});
   /// For leaves and loads, whose shape does not follow.
-  Id make(Op op, Type type, int length, std::vector<Id> operands, int attr);
+  Id make(Op op, Type type, int length, std::vector<Id> operands, Attribute attribute);
   /// The same operation on other operands.
   Id remake(const Node& like, std::vector<Id> operands);
 
@@ -32,17 +34,20 @@ class Builder {
   Id integer(int value) { return constant(value, Type::integer); }
   Id boolean(bool value) { return constant(value ? 1 : 0, Type::boolean); }
   Id table(std::vector<double> values, Type type = Type::real);
-  Id zeros(int length) { return make(Op::repeat, {constant(0)}, length); }
+  Id zeros(int length) { return make(Op::repeat, {constant(0)}, with::width(length)); }
   /// A scalar repeated to `length`; an array unchanged.
-  Id expand(Id id, int length) { return graph_[id].length == length ? id : make(Op::repeat, {id}, length); }
+  Id expand(Id id, int length) { return graph_[id].length == length ? id : repeat(id, length); }
+  Id repeat(Id array, int width) { return make(Op::repeat, {array}, with::width(width)); }
   Id load(Id array, Id index, int stride, int length);
-  Id sum(Id array) { return make(Op::row_sum, {array}, graph_[array].length); }
+  Id sum(Id array) { return make(Op::row_sum, {array}, with::width(graph_[array].length)); }
   Id add(Id a, Id b) { return make(Op::add, {a, b}); }
   Id sub(Id a, Id b) { return make(Op::sub, {a, b}); }
   Id mul(Id a, Id b) { return make(Op::mul, {a, b}); }
   Id div(Id a, Id b) { return make(Op::div, {a, b}); }
   Id neg(Id a) { return make(Op::neg, {a}); }
-  Id select(Id condition, Id a, Id b) { return make(Op::select, {condition, a, b}, Seam::continuous); }
+  Id select(Id condition, Id a, Id b, Seam seam = Seam::continuous) {
+    return make(Op::select, {condition, a, b}, with::seam(seam));
+  }
   Id is_odd_sample();
   /// index * stride + offset
   Id affine(Id index, int stride, Id offset);
@@ -66,6 +71,7 @@ class Builder {
   LoopId region_for(const Node& node) const;
 
   Graph graph_;
+  std::shared_ptr<Symbols> own_symbols_;
   Mode mode_;
   LoopId current_ = top;
   std::unordered_multimap<std::size_t, Id> by_hash_;

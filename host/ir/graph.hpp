@@ -4,7 +4,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
+#include <utility>
 #include <vector>
 
 #include "host/ir/op.hpp"
@@ -17,20 +17,47 @@ using LoopId = int;
 constexpr Id none = -1;
 constexpr LoopId top = 0;
 
+/// What a value plainly changes with, as the builder sees from its operands. A finished graph has the exact answer in
+/// its stages: a loop over inputs alone varies `by_sample` here, and is in Stage::run.
+enum class Varies : std::uint8_t { never, by_step, by_sample };
+
 struct Node {
   Op op = Op::constant;
   Type type = Type::real;
   int length = 1;
-  int attr = 0;
+  Attribute attribute;
   double value = 0;  // of a constant
   std::vector<Id> operands;
   LoopId region = top;
   Place place;
-  bool fixed = false;       // plainly the same in every sample and step
-  bool shared = false;      // plainly the same in every sample
-  bool parametric = false;  // fixed, and computed from a parameter
+  Varies varies = Varies::by_sample;
+  bool reads_parameter = false;  // known only if it never varies
 
   Id operator[](std::size_t k) const { return operands[k]; }
+  /// One of the structs of operands.hpp. Like the readers below, it throws std::logic_error on another operation.
+  template <class Operands>
+  Operands as() const {
+    require_op(Operands::op);
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
+      return Operands{operands[K]...};
+    }(std::make_index_sequence<info(Operands::op).arity>());
+  }
+  /// Those before it are inside a loop that has finished.
+  std::size_t first_outer_operand() const { return has(op, trait::leaves_loop) ? 1 : 0; }
+
+#define MONTEGRAD_READER(name) \
+  int name() const { return attribute.read(Attribute::Kind::name); }
+  MONTEGRAD_NUMBERED_ATTRIBUTES(MONTEGRAD_READER)
+#undef MONTEGRAD_READER
+  Seam seam() const { return static_cast<Seam>(attribute.read(Attribute::Kind::seam)); }
+  bool is_transposed() const { return attribute.read(Attribute::Kind::transposed) != 0; }
+  bool has_two_scrambles() const { return attribute.read(Attribute::Kind::scrambles) == 2; }
+
+  bool is_fixed() const { return varies == Varies::never; }
+  bool is_same_in_all_samples() const { return varies != Varies::by_sample; }
+
+ private:
+  void require_op(Op wanted) const;
 };
 
 /// Two carried values that matter only through their sum, which a back end settles (see kernels/long_sum.hpp) at the
@@ -59,7 +86,7 @@ struct Loop {
 };
 
 struct Graph {
-  std::shared_ptr<Symbols> symbols;
+  std::shared_ptr<const Symbols> symbols;
   std::vector<Node> nodes;
   std::vector<Loop> loops{Loop{}};
 
@@ -72,11 +99,5 @@ struct Graph {
 
 /// A set of nodes, by id.
 using Flags = std::vector<std::uint8_t>;
-
-/// Throws std::logic_error if the graph breaks a rule of the IR, which is a bug in a pass.
-void verify(const Graph& graph);
-
-/// The listed nodes and the loops among them, one operation a line.
-std::string print(const Graph& graph, const std::vector<Id>& nodes, const Flags& live);
 
 }  // namespace montegrad::ir

@@ -1,6 +1,5 @@
 #include "host/ir/op.hpp"
 
-#include <array>
 #include <tuple>
 #include <utility>
 
@@ -17,16 +16,9 @@ void apply(F f, int length, const Strided* x, double* out, std::index_sequence<K
 
 }  // namespace
 
-const OpInfo& info(Op op) {
-#define MONTEGRAD_TYPED(name, arity, operand, result) OpInfo{#name, arity, Type::operand, Type::result},
-#define MONTEGRAD_UNTYPED(name, arity) OpInfo{#name, arity},
-  static constexpr std::array table{MONTEGRAD_ELEMENTWISE_OPS(MONTEGRAD_TYPED) MONTEGRAD_OTHER_OPS(MONTEGRAD_UNTYPED)};
-  return table.at(static_cast<std::size_t>(op));
-}
-
 void evaluate(Op op, int length, const Strided* operands, double* out) {
   switch (op) {
-#define MONTEGRAD_CASE(name, arity, operand, result)                                                       \
+#define MONTEGRAD_CASE(name, arity, operand, result, ...)                                                  \
   case Op::name:                                                                                           \
     return apply<Type::operand>([](auto... x) { return kernels::ops::name(x...); }, length, operands, out, \
                                 std::make_index_sequence<arity>());

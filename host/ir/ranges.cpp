@@ -35,7 +35,7 @@ Range of_node(const Graph& g, const Node& node, const std::vector<Range>& range)
   switch (node.op) {
     case Op::constant: return {static_cast<std::int64_t>(node.value), static_cast<std::int64_t>(node.value)};
     case Op::index: return {0, g.loops[node.region].count - 1};
-    case Op::search: return {0, node.attr};
+    case Op::search: return {0, node.width()};
     case Op::in_range: return {0, range[node[1]].high - 1};
     case Op::select: return hull(range[node[1]], range[node[2]]);
     case Op::carried: return hull(range[node[0]], range[node[1]]);

@@ -1,5 +1,7 @@
 #include "host/ir/rewriter.hpp"
 
+#include "host/ir/operands.hpp"
+
 namespace montegrad::ir {
 
 Rewriter::Rewriter(const Graph& graph)
@@ -36,15 +38,16 @@ std::vector<Id> Rewriter::operands_of(Id id) {
 }
 
 Id Rewriter::recall(Id id, Id loop_node, Id step) {
-  const bool left_the_loop = out[id].region != out[loop_node].attr;
+  const bool left_the_loop = out[id].region != out[loop_node].loop();
   return left_the_loop ? id : out.make(Op::recall, {id, loop_node, step});
 }
 
 Id Rewriter::copy(Id id) {
   const Node& node = in[id];
-  if (node.op == Op::loop) return copy_loop(node.attr);
-  if (node.op == Op::recall) return recall(now[node[0]], now[node[1]], now[node[2]]);
-  return out.remake(node, operands_of(id));
+  if (node.op == Op::loop) return copy_loop(node.loop());
+  if (node.op != Op::recall) return out.remake(node, operands_of(id));
+  const auto [value, loop, step] = node.as<Recall>();
+  return recall(now[value], now[loop], now[step]);
 }
 
 Id Rewriter::copy_loop(LoopId id) {

@@ -13,7 +13,7 @@ std::vector<Id> find_last_uses(const Graph& g, const Flags& live) {
   for (Id id = 0; id < g.size(); ++id) {
     const Node& node = g[id];
     if (!live[id] || node.op == Op::loop) continue;
-    for (std::size_t k = node.op == Op::result || node.op == Op::recall ? 1 : 0; k < node.operands.size(); ++k) {
+    for (std::size_t k = node.first_outer_operand(); k < node.operands.size(); ++k) {
       Id reader = node.op == Op::carried ? g.loops[node.region].node : id;
       for (LoopId loop = node.region; loop != g[node[k]].region; loop = g.loops[loop].parent) {
         reader = g.loops[loop].node;
@@ -44,7 +44,7 @@ Schedule::Schedule(Graph finished)
     : graph(std::move(finished)),
       live(find_live(graph)),
       stage(find_stages(graph, live)),
-      varying(graph.size()),
+      per_lane(graph.size()),
       recorded(graph.size()),
       last_use(find_last_uses(graph, live)),
       twin(find_twins(graph, live)) {
@@ -63,8 +63,8 @@ Schedule::Schedule(Graph finished)
     if (stage[id] == Stage::run) continue;
     const auto reader = static_cast<std::size_t>(stage[id]);
     const bool from_operands = is_elementwise(node.op) || node.op == Op::load;
-    varying[id] = from_operands ? std::ranges::any_of(node.operands, [&](Id x) { return varying[x]; })
-                                : node.op != Op::index && node.op != Op::trips && node.op != Op::loop;
+    per_lane[id] = from_operands ? std::ranges::any_of(node.operands, [&](Id x) { return per_lane[x]; })
+                                 : node.op != Op::index && node.op != Op::trips && node.op != Op::loop;
     for (const Id operand : node.operands) {
       if (stage[operand] == Stage::run && raise(is_uniform[reader], operand)) uniforms.at(reader).push_back(operand);
     }

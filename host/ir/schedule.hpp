@@ -29,7 +29,7 @@ struct Schedule {
   std::array<std::vector<Id>, 3> uniforms;
   /// Differs between the samples, or the batches, at hand. The others are inputs, or follow from inputs and loop
   /// indices.
-  Flags varying;
+  Flags per_lane;
   /// Named by a `recall`, so its loop keeps its value at every step.
   Flags recorded;
   /// The last reader in the node's own region, where a loop reads for its body. A loop's own node reads the next

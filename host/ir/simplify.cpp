@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "host/ir/operands.hpp"
+
 namespace montegrad::ir {
 namespace {
 
@@ -27,7 +29,8 @@ Id apply_identity(Builder& b, const Node& n) {
     case Op::mul:
       if (is(0, -1) || is(1, -1)) return b.neg(n[is(0, -1) ? 1 : 0]);
       for (const int k : {0, 1}) {
-        if (negated(k) != none && b[n[1 - k]].fixed && !b[n[k]].fixed) return b.mul(negated(k), b.neg(n[1 - k]));
+        if (negated(k) != none && b[n[1 - k]].is_fixed() && !b[n[k]].is_fixed())
+          return b.mul(negated(k), b.neg(n[1 - k]));
       }
       [[fallthrough]];
     case Op::int_mul: return is(0, 1) ? n[1] : is(1, 1) ? n[0] : none;
@@ -54,7 +57,7 @@ Id apply_identity(Builder& b, const Node& n) {
     case Op::either: return is(0, 0) || is(1, 1) ? n[1] : is(1, 0) || is(0, 1) ? n[0] : none;
     case Op::invert: return b[n[0]].op == Op::invert ? b[n[0]][0] : none;
     case Op::select:
-      if (b[n[0]].op == Op::invert) return b.make(Op::select, {b[n[0]][0], n[2], n[1]}, n.attr);
+      if (b[n[0]].op == Op::invert) return b.make(Op::select, {b[n[0]][0], n[2], n[1]}, n.attribute);
       return n[1] == n[2] ? n[1] : none;
     default: return none;
   }
@@ -65,22 +68,22 @@ Id drop_repeats(Builder& b, const Node& n) {
   for (Id& x : operands) {
     if (b[x].op == Op::repeat && b[b[x][0]].length == 1) x = b[x][0];
   }
-  return operands == n.operands ? none : b.make(n.op, operands, n.attr);
+  return operands == n.operands ? none : b.make(n.op, operands, n.attribute);
 }
 
 bool is_row_of_small_table(const Builder& b, Id id) {
   const Node& n = b[id];
-  if (n.op != Op::load || n.fixed || n.attr != n.length) return false;
+  if (n.op != Op::load || n.is_fixed() || n.stride() != n.length) return false;
   const Node& table = b[n[0]];
-  return table.fixed && table.length % n.length == 0 &&
-         table.length <= (table.parametric ? max_lifted_parametric : max_lifted_data);
+  return table.is_fixed() && table.length % n.length == 0 &&
+         table.length <= (table.reads_parameter ? max_lifted_parametric : max_lifted_data);
 }
 
 Id lift_to_table(Builder& b, const Node& n) {
   Id index = none;
   int rows = 0;
   for (const Id x : n.operands) {
-    if (b[x].fixed && b[x].length == 1 && !b[x].parametric) continue;
+    if (b[x].is_fixed() && b[x].length == 1 && !b[x].reads_parameter) continue;
     if (!is_row_of_small_table(b, x)) return none;
     const int own_rows = b[b[x][0]].length / b[x].length;
     if (index != none && (index != b[x][1] || rows != own_rows)) return none;
@@ -90,10 +93,10 @@ Id lift_to_table(Builder& b, const Node& n) {
   if (index == none) return none;
   std::vector<Id> tables = n.operands;
   for (Id& x : tables) {
-    if (b[x].fixed) continue;
-    x = is_elementwise(n.op) ? b.make(Op::repeat, {b[x][0]}, n.length / b[x].length) : b[x][0];
+    if (b[x].is_fixed()) continue;
+    x = is_elementwise(n.op) ? b.repeat(b[x][0], n.length / b[x].length) : b[x][0];
   }
-  return b.load(b.make(n.op, tables, n.attr), index, n.length, n.length);
+  return b.load(b.make(n.op, tables, n.attribute), index, n.length, n.length);
 }
 
 Id simplify_load(Builder& b, const Node& n) {
@@ -101,12 +104,12 @@ Id simplify_load(Builder& b, const Node& n) {
   const bool needs_index = is_mark(b[n[1]].op);  // it has a check that is yet to be made
   if (!needs_index && array.length == n.length) return n[0];
   if (!needs_index && array.op == Op::repeat && b[array[0]].length == 1) return b.expand(array[0], n.length);
-  if (array.op == Op::load && !array.fixed) {
-    if (n.length > 1 && b.graph().is_constant(n[1], 0)) return b.load(array[0], array[1], array.attr, n.length);
-    return b.load(array[0], b.affine(array[1], array.attr, b.affine(n[1], n.attr, b.integer(0))), 1, n.length);
+  if (array.op == Op::load && !array.is_fixed()) {
+    if (n.length > 1 && b.graph().is_constant(n[1], 0)) return b.load(array[0], array[1], array.stride(), n.length);
+    return b.load(array[0], b.affine(array[1], array.stride(), b.affine(n[1], n.stride(), b.integer(0))), 1, n.length);
   }
   if (array.op == Op::concat && b[n[1]].op == Op::constant) {
-    int offset = static_cast<int>(b[n[1]].value) * n.attr;
+    int offset = static_cast<int>(b[n[1]].value) * n.stride();
     for (const Id part : array.operands) {
       if (offset == 0 && b[part].length == n.length) return part;
       offset -= b[part].length;
@@ -121,7 +124,7 @@ Id simplify_scatter(Builder& b, const Node& n) {
   // Most of an array of zeros would be written twice.
   const bool into_zeros = b[n[0]].op == Op::repeat && b.graph().is_constant(b[n[0]][0], 0);
   if (!into_zeros || b[n[1]].op != Op::constant || 2 * added < n.length) return none;
-  const int before = static_cast<int>(b[n[1]].value) * n.attr;
+  const int before = static_cast<int>(b[n[1]].value) * n.stride();
   std::vector<Id> parts{n[2]};
   if (before > 0) parts.insert(parts.begin(), b.zeros(before));
   if (before + added < n.length) parts.push_back(b.zeros(n.length - before - added));
@@ -129,9 +132,10 @@ Id simplify_scatter(Builder& b, const Node& n) {
 }
 
 Id simplify_search(Builder& b, const Node& n) {
-  const Node array = b[n[0]];
-  if (array.op != Op::load || array.fixed || !b.graph().is_constant(n[1], 0)) return none;
-  return b.make(Op::search, {array[0], array[1], b.integer(array.attr), n[3]}, n.attr);
+  const Search search = n.as<Search>();
+  const Node array = b[search.array];
+  if (array.op != Op::load || array.is_fixed() || !b.graph().is_constant(search.row, 0)) return none;
+  return b.make(Op::search, {array[0], array[1], b.integer(array.stride()), search.x}, n.attribute);
 }
 
 }  // namespace
@@ -161,11 +165,11 @@ Id simplify(Builder& b, const Node& node) {
   switch (node.op) {
     case Op::stop_gradient: return lift_to_table(b, node);
     case Op::row_sum:
-      if (b[node[0]].op == Op::neg) return b.neg(b.make(Op::row_sum, {b[node[0]][0]}, node.attr));
+      if (b[node[0]].op == Op::neg) return b.neg(b.make(Op::row_sum, {b[node[0]][0]}, node.attribute));
       [[fallthrough]];
     case Op::row_max:
-    case Op::row_cumsum: return node.attr == 1 ? node[0] : lift_to_table(b, node);
-    case Op::repeat: return node.attr == 1 ? node[0] : none;
+    case Op::row_cumsum: return node.width() == 1 ? node[0] : lift_to_table(b, node);
+    case Op::repeat: return node.width() == 1 ? node[0] : none;
     case Op::concat: return node.operands.size() == 1 ? node[0] : none;
     case Op::dot:
     case Op::outer: return b[node[0]].length == 1 ? b.mul(node[0], node[1]) : none;

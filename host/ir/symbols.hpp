@@ -1,8 +1,9 @@
-// What nodes refer to by number. Every graph derived from one trace shares these tables.
+// What nodes refer to by number. Graphs share these tables until a pass adds to them, which copies them first.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -35,8 +36,8 @@ struct NoiseSite {
 struct CheckInfo {
   Place place;
   std::string subject, rule, remedy;
-  /// The last two never fail: their condition is false where a draw was held inside its support.
-  enum class Kind : std::uint8_t { always, if_moved, held_at_zero, held_at_one } kind = Kind::always;
+  /// The last two never fail: their condition is false where a draw was clamped inside its support.
+  enum class Kind : std::uint8_t { always, if_moved, clamped_at_zero, clamped_at_one } kind = Kind::always;
 };
 
 /// The earliest check, which is the likely cause of any others, has the largest code.
@@ -70,7 +71,7 @@ struct Slot {
 struct Symbols {
   Precision precision = Precision::float32;
   std::vector<InputInfo> inputs;
-  std::vector<std::vector<double>> tables;
+  std::vector<std::shared_ptr<const std::vector<double>>> tables;
   std::vector<NoiseSite> sites;
   std::vector<CheckInfo> checks;
   std::vector<DrawInfo> draws;

@@ -16,10 +16,10 @@ double work_of(const Graph& g, Id id) {
     case Op::dot:
     case Op::matvec: return g[node[0]].length;
     case Op::scatter_add: return g[node[2]].length;
-    case Op::search: return 3.0 * std::bit_width(static_cast<unsigned>(node.attr));
-    case Op::load: return g[node[0]].fixed ? 1 : node.length;
+    case Op::search: return 3.0 * std::bit_width(static_cast<unsigned>(node.width()));
+    case Op::load: return g[node[0]].is_fixed() ? 1 : node.length;
     case Op::result: return 0;
-    default: return (is_function(node.op) ? per_function : 1) * node.length;
+    default: return (has(node.op, trait::costly) ? per_function : 1) * node.length;
   }
 }
 

@@ -19,7 +19,7 @@ Id LogTable::find(Id x, Form form, int depth) {
     case Op::load: {
       std::vector<Id> operands = node.operands;
       operands[0] = find(node[0], form, depth);
-      return operands[0] == none ? none : b_.make(node.op, node.type, node.length, operands, node.attr);
+      return operands[0] == none ? none : b_.make(node.op, node.type, node.length, operands, node.attribute);
     }
     case Op::neg: return form == plain ? none : find(node[0], form == one_plus ? one_minus : one_plus, depth);
     case Op::add:

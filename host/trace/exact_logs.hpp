@@ -7,7 +7,7 @@
 
 namespace montegrad::trace {
 
-/// The exact logs of values that were held inside their support, and of what is simply made from those values.
+/// The exact logs of values that were clamped inside their support, and of what is simply made from those values.
 class LogTable {
  public:
   /// The log of x, of 1 - x or of 1 + x.

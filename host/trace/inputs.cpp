@@ -73,7 +73,7 @@ const std::string& UntypedInput::name() const { return state_->name; }
 int UntypedInput::size() const { return state_->size; }
 int UntypedInput::row_count() const { return state_->rows; }
 std::vector<double> UntypedInput::stored() const {
-  if (state_->is_param && trace::Tracer::is_tracing()) {
+  if (state_->is_param && trace::Tracer::active() != nullptr) {
     throw Error(
         fmt::format("{}: get() was called on parameter {} inside a model; that number would have no gradient, and "
                     "would never change. Use the parameter itself, or stop_gradient of it.",

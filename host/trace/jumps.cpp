@@ -11,9 +11,9 @@ using trace::Tracer;
 namespace {
 
 template <class T>
-T choose(Tracer& t, int seam, Bool condition, const T& a, const T& b) {
+T choose(Tracer& t, ir::Seam seam, Bool condition, const T& a, const T& b) {
   if constexpr (std::is_same_v<T, Vector>) t.require_same_size("select", a.size(), b.size());
-  return t.wrap<T>(t.b.make(Op::select, {t.node(condition), t.node(a), t.node(b)}, seam));
+  return t.wrap<T>(t.b.make(Op::select, {t.node(condition), t.node(a), t.node(b)}, ir::with::seam(seam)));
 }
 
 template <class T>
@@ -25,7 +25,7 @@ T jump_between(Bool condition, const T& a, const T& b, Place place) {
 template <class Result, class T>
 Result round(Op op, const T& x, Place place) {
   Tracer& t = Tracer::at(place);
-  return t.wrap<Result>(t.b.make(op, {t.node(x)}, t.jump_seam()));
+  return t.wrap<Result>(t.b.make(op, {t.node(x)}, ir::with::seam(t.jump_seam())));
 }
 
 }  // namespace

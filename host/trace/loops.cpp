@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/ir/limits.hpp"
 #include "host/trace/tracer.hpp"
 
@@ -32,6 +34,18 @@ void write(const Tracer& t, const StateRefs& state, const std::vector<Id>& ids) 
   for (std::size_t k = 0; k < ids.size(); ++k) *Access::handles(state)[k].first = t.handle(ids[k]);
 }
 
+/// The model may catch what a body threw, and go on. With no result and no cost, the loop is then as good as never
+/// made.
+void abandon_loop(Tracer& t, Id first_node, Place place) {
+  if (t.abandoned_loop) return;
+  t.abandoned_loop = place;
+  const auto made = std::span(t.b.graph().nodes).subspan(first_node);
+  if (t.b.graph().size() >= ir::limits::traced_operations || std::ranges::count(made, Op::cost, &ir::Node::op) > 0)
+    return;
+  t.b.close_loop();
+  t.abandoned_loop.reset();
+}
+
 }  // namespace
 
 void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)>& step,
@@ -50,25 +64,38 @@ void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)
   const Id starts = done ? still_running() : ir::none;
   std::vector<Id> carried = read(t, state);
 
-  const Id index = b.open_loop(steps);
-  for (Id& id : carried) id = b.carry(id);
-  if (done) {
-    t.running = b.carry(starts);
-    t.in_rejection = t.sampling != ir::none;
-  }
-  write(t, state, carried);
-  step(t.wrap<Int>(index));
+  const auto trace_body = [&] {
+    const Id index = b.open_loop(steps);
+    for (Id& id : carried) id = b.carry(id);
+    if (done) {
+      t.running = b.carry(starts);
+      t.in_rejection = t.sampling != ir::none;
+    }
+    write(t, state, carried);
+    step(t.wrap<Int>(index));
 
-  const std::vector<Id> next = read(t, state);
-  if (done) b.set_next(t.running, still_running());
-  Tracer::at(place);
-  for (std::size_t k = 0; k < carried.size(); ++k) {
-    t.require_same_size("fold, for its state before and after a step,", b[carried[k]].length, b[next[k]].length);
-    b.set_next(carried[k], done ? b.make(Op::select, {t.running, next[k], carried[k]}, t.jump_seam()) : next[k]);
+    const std::vector<Id> next = read(t, state);
+    if (done) b.set_next(t.running, still_running());
+    Tracer::at(place);
+    for (std::size_t k = 0; k < carried.size(); ++k) {
+      t.require_same_size("fold, for its state before and after a step,", b[carried[k]].length, b[next[k]].length);
+      b.set_next(carried[k], done ? b.select(t.running, next[k], carried[k], t.jump_seam()) : next[k]);
+    }
+    b.close_loop(done ? t.running : ir::none);
+  };
+  const auto leave = [&] {
+    t.running = outer_running;
+    t.in_rejection = outer_rejection;
+  };
+  const Id first_node = b.graph().size();
+  try {
+    trace_body();
+  } catch (...) {
+    leave();
+    abandon_loop(t, first_node, place);
+    throw;
   }
-  b.close_loop(done ? t.running : ir::none);
-  t.running = outer_running;
-  t.in_rejection = outer_rejection;
+  leave();
 
   for (Id& id : carried) id = b.result(id);
   write(t, state, carried);
@@ -84,7 +111,7 @@ Vector tabulate(int size, const std::function<Real(Int)>& body, Place place) {
   Tracer& t = Tracer::at(place);
   const auto fill = [&](Int i, const Vector& filled) {
     const Id element = t.node(body(i));
-    return t.wrap<Vector>(t.b.make(Op::scatter_add, {t.node(filled), t.node(i), element}, 1));
+    return t.wrap<Vector>(t.b.make(Op::scatter_add, {t.node(filled), t.node(i), element}, ir::with::stride(1)));
   };
   return fold(size, Vector::filled(size, 0), fill, place);
 }

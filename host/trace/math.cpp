@@ -19,7 +19,7 @@ namespace {
 template <class Result>
 Result along_row(Op op, const Vector& x) {
   Tracer& t = Tracer::current();
-  return t.wrap<Result>(t.b.make(op, {t.node(x)}, x.size()));
+  return t.wrap<Result>(t.b.make(op, {t.node(x)}, ir::with::width(x.size())));
 }
 
 template <class T>
@@ -85,8 +85,9 @@ Real dot(const Vector& a, const Vector& b, Place place) {
 }
 
 Vector matvec(const Matrix& m, const Vector& x, Place place) {
-  Tracer::at(place).require_same_size("matvec, for the matrix's columns and the vector,", m.cols(), x.size());
-  return apply<Vector>(Op::matvec, m.elements(), x);
+  Tracer& t = Tracer::at(place);
+  t.require_same_size("matvec, for the matrix's columns and the vector,", m.cols(), x.size());
+  return t.wrap<Vector>(t.b.make(Op::matvec, {t.node(m.elements()), t.node(x)}, ir::with::transposed(false)));
 }
 
 Real logsumexp(const Vector& x) {

@@ -9,7 +9,7 @@ using trace::Tracer;
 
 void add_cost(Real cost) {
   Tracer& t = Tracer::current();
-  t.b.make(Op::cost, {t.masked(t.node(cost))});
+  t.b.make(Op::cost, {t.masked(t.node(cost))}, ir::with::objective(0));
 }
 
 void add_control(Real value, Real mean, Place place) {
@@ -17,9 +17,8 @@ void add_control(Real value, Real mean, Place place) {
   if (t.b.current_loop() != ir::top) {
     t.fail("add_control was called inside a loop; it must be outside. Carry the value out in the loop's state.");
   }
-  const int objective = t.b.symbols().objectives();
-  t.b.symbols().controls.push_back(place);
-  t.b.make(Op::cost, {t.node(value - mean)}, objective);
+  t.b.make(Op::cost, {t.node(value - mean)}, ir::with::objective(t.b.symbols().objectives()));
+  t.b.edit_symbols().controls.push_back(place);
 }
 
 }  // namespace montegrad

@@ -46,7 +46,8 @@ T noise(bool normal, int length) {
     span *= steps;
   }
   t.next_quad += span;
-  return t.wrap<T>(t.b.make(Op::noise, ir::Type::real, length, indices, ir::append(t.b.symbols().sites, site)));
+  return t.wrap<T>(
+      t.b.make(Op::noise, ir::Type::real, length, indices, ir::with::site(ir::append(t.b.edit_symbols().sites, site))));
 }
 
 template <class T>
@@ -55,16 +56,17 @@ T checked(const T& value, Bool condition, Real shown, const Rule& rule, Place pl
   return t.wrap<T>(t.check(t.node(value), t.node(condition), t.node(shown), rule));
 }
 
-/// Marks x as held at this edge wherever the log of its distance from there is below `floor`.
-Id mark_held(Id x, Real log_distance, double floor, ir::CheckInfo::Kind edge) {
+/// Marks x as clamped at this edge wherever the log of its distance from there is below `floor`.
+Id mark_clamped(Id x, Real log_distance, double floor, ir::CheckInfo::Kind edge) {
   Tracer& t = Tracer::current();
   const Id is_free = t.b.make(Op::either, {t.node(!(log_distance < floor)), t.b.make(Op::invert, {t.running})});
-  const int number = ir::append(t.b.symbols().checks, {.place = t.b.place, .kind = edge});
-  return t.b.make(Op::checked, {x, is_free, t.b.constant(0)}, number);
+  const int number = ir::append(t.b.edit_symbols().checks, {.place = t.b.place, .kind = edge});
+  return t.b.make(Op::checked, {x, is_free, t.b.constant(0)}, ir::with::check(number));
 }
 
-Id mark_held_at_zero(Id x, Real log_x) {
-  return mark_held(x, log_x, traced_precision() == Precision::float32 ? -87 : -708, ir::CheckInfo::Kind::held_at_zero);
+Id mark_clamped_at_zero(Id x, Real log_x) {
+  return mark_clamped(x, log_x, traced_precision() == Precision::float32 ? -87 : -708,
+                      ir::CheckInfo::Kind::clamped_at_zero);
 }
 
 }  // namespace
@@ -85,10 +87,10 @@ Real custom_derivative(Real value, std::initializer_list<Partial> partials) {
 
 Real with_exact_logs(Real x, const ExactLogs& logs) {
   Tracer& t = Tracer::current();
-  Id marked = logs.of_x ? mark_held_at_zero(t.node(x), *logs.of_x) : t.node(x);
+  Id marked = logs.of_x ? mark_clamped_at_zero(t.node(x), *logs.of_x) : t.node(x);
   const double log_epsilon = traced_precision() == Precision::float32 ? -16 : -36;
   for (const auto& side : {logs.of_one_minus_x, logs.of_one_plus_x}) {
-    if (side) marked = mark_held(marked, *side, log_epsilon, ir::CheckInfo::Kind::held_at_one);
+    if (side) marked = mark_clamped(marked, *side, log_epsilon, ir::CheckInfo::Kind::clamped_at_one);
   }
   const auto node = [&](const std::optional<Real>& log) { return log ? t.node(*log) : ir::none; };
   t.logs.declare(marked, {node(logs.of_x), node(logs.of_one_minus_x), node(logs.of_one_plus_x)});
@@ -98,7 +100,7 @@ Real with_exact_logs(Real x, const ExactLogs& logs) {
 Vector with_exact_logs(const Vector& x, const Vector& log_x) {
   Tracer& t = Tracer::current();
   t.require_same_size("with_exact_logs", x.size(), log_x.size());
-  const Id marked = mark_held_at_zero(t.node(x), min(log_x));
+  const Id marked = mark_clamped_at_zero(t.node(x), min(log_x));
   t.logs.declare(marked, {t.node(log_x), ir::none, ir::none});
   return t.wrap<Vector>(marked);
 }
@@ -117,14 +119,15 @@ void warn_unless(Bool condition, const std::string& warning, Place place) {
   Tracer& t = Tracer::at(place);
   if (t.b.graph().is_constant(t.node(condition), 1)) return;
   const Id broken = t.masked(t.b.select(t.node(condition), t.b.constant(0), t.b.constant(1)));
-  const int tally = t.b.symbols().tally_for(fmt::format("{}: {}", t.b.place.text(), warning));
-  t.b.make(Op::tally, {t.b.integer(0), broken}, tally);
+  const int tally = t.b.edit_symbols().tally_for(fmt::format("{}: {}", t.b.place.text(), warning));
+  t.b.make(Op::tally, {broken}, ir::with::tally(tally));
 }
 
 Real restrict_to_support(Bool inside, Real log_prob, Place place) {
   Tracer& t = Tracer::at(place);
   const Id impossible = t.b.constant(-std::numeric_limits<double>::infinity());
-  return t.wrap<Real>(t.b.make(Op::select, {t.node(inside), t.node(log_prob), impossible}, ir::Seam::support));
+  return t.wrap<Real>(
+      t.b.make(Op::select, {t.node(inside), t.node(log_prob), impossible}, ir::with::seam(ir::Seam::support)));
 }
 
 }  // namespace montegrad

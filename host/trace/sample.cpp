@@ -11,7 +11,7 @@ using trace::Tracer;
 DrawRecorder::DrawRecorder(std::string_view name, const Support& support, const DrawOptions& options, Place place)
     : support_(support), options_(options) {
   Tracer& t = Tracer::at(place);
-  auto& draws = t.b.symbols().draws;
+  auto& draws = t.b.edit_symbols().draws;
   // A sampler may be built from other distributions. Their draws are part of its one opaque draw.
   if (t.sampler_depth++ > 0) {
     draws[t.sampling].discrete |= support.discrete;
@@ -26,15 +26,25 @@ DrawRecorder::DrawRecorder(std::string_view name, const Support& support, const 
                                           .fit_critic = options.fit_baseline});
 }
 
+DrawRecorder::~DrawRecorder() {
+  if (is_finished_) return;
+  Tracer& t = *Tracer::active();
+  if (is_sampling_ && --t.sampler_depth == 0) t.sampling = ir::none;
+  if (node_ == ir::none) return;
+  t.freeze_before = ir::none;
+  t.abandoned_draws.push_back(node_);
+}
+
 void DrawRecorder::mark(const StateRefs& latent) {
   Tracer& t = Tracer::current();
+  is_sampling_ = false;
   if (--t.sampler_depth > 0) return;
   t.sampling = ir::none;
   if (Access::handles(latent).size() != 1) {
     t.fail("a distribution drew several values; it must draw one Real, Int or Vector. Join them in a Vector.");
   }
   const auto [handle, type] = Access::handles(latent).front();
-  node_ = t.b.make(Op::draw, {t.node(*handle, static_cast<ir::Type>(type))}, draw_);
+  node_ = t.b.make(Op::draw, {t.node(*handle, static_cast<ir::Type>(type))}, ir::with::draw(draw_));
   *handle = t.handle(node_);
 }
 
@@ -46,13 +56,15 @@ Real DrawRecorder::finish(const std::function<Real()>& log_prob) {
   Tracer::at(place).b.make(Op::density,
                            {node_, t.node(density), t.running, t.node(options_.baseline.value_or(0)),
                             t.node(support_.low), t.node(support_.high)},
-                           draw_);
-  if (!options_.path_derivative) return density;
+                           ir::with::draw(draw_));
+  is_finished_ = !options_.path_derivative;
+  if (is_finished_) return density;
 
-  t.hold_before = node_;
-  const Id held = t.node(log_prob());
-  t.hold_before = ir::none;
-  return t.wrap<Real>(Tracer::at(place).b.make(Op::held, {held}, draw_));
+  t.freeze_before = node_;
+  const Id frozen = t.node(log_prob());
+  t.freeze_before = ir::none;
+  is_finished_ = true;
+  return t.wrap<Real>(Tracer::at(place).b.make(Op::frozen_density, {frozen}, ir::with::draw(draw_)));
 }
 
 }  // namespace montegrad::detail

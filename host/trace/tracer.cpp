@@ -5,13 +5,35 @@
 #include <atomic>
 #include <exception>
 
+#include "host/ir/analysis.hpp"
 #include "host/trace/input_state.hpp"
 
 namespace montegrad::trace {
 namespace {
 
-thread_local Tracer* active = nullptr;
+thread_local Tracer* innermost = nullptr;
 std::atomic<std::uint64_t> last_serial = 0;
+
+void refuse_what_was_abandoned(const Tracer& t) {
+  if (t.abandoned_loop) {
+    throw Error(
+        fmt::format("{}: the model caught an exception from this loop after the loop had added a cost; a body is "
+                    "traced once, so it cannot stop at one step. Catch it inside the body, or add the cost after all "
+                    "that can throw.",
+                    t.abandoned_loop->text()));
+  }
+  if (t.abandoned_draws.empty()) return;
+  const ir::Graph& g = t.b.graph();
+  const auto is_result = [&](Id id) { return g[id].op == Op::cost || g[id].op == Op::write; };
+  const ir::Flags used = ir::find_upstream(g, is_result, ir::every_edge);
+  for (const Id draw : t.abandoned_draws) {
+    if (!used[draw]) continue;
+    throw Error(
+        fmt::format("{}: the model uses this draw, though it caught an exception from its log_prob; a draw needs its "
+                    "density. Mend log_prob.",
+                    g.symbols->draws[g[draw].draw()].place.text()));
+  }
+}
 
 }  // namespace
 
@@ -25,6 +47,7 @@ Trace record(const std::function<void()>& model, Precision precision) {
     std::throw_with_nested(Error(fmt::format(
         "The model threw \"{}\" while it was being traced; it must return. Nothing was compiled.", error.what())));
   }
+  refuse_what_was_abandoned(tracer);
   return {std::move(tracer.b).finish(), std::move(tracer.inputs)};
 }
 
@@ -32,21 +55,21 @@ Tracer::Tracer(Precision precision)
     : b(std::make_shared<ir::Symbols>(), ir::Builder::Mode::trace),
       running(b.boolean(true)),
       serial_(++last_serial),
-      outer_(std::exchange(active, this)) {
-  b.symbols().precision = precision;
+      outer_(std::exchange(innermost, this)) {
+  b.edit_symbols().precision = precision;
 }
 
-Tracer::~Tracer() { active = outer_; }
+Tracer::~Tracer() { innermost = outer_; }
 
-bool Tracer::is_tracing() { return active != nullptr; }
+Tracer* Tracer::active() { return innermost; }
 
 Tracer& Tracer::current() {
-  if (active == nullptr) {
+  if (innermost == nullptr) {
     throw Error(
         "A traced value, an input or a distribution was used outside a model; they work only inside the "
         "function given to compile, on its thread. Move that code into it, or read an input with get().");
   }
-  return *active;
+  return *innermost;
 }
 
 Tracer& Tracer::at(Place place) {
@@ -68,16 +91,16 @@ Id Tracer::node(const detail::Handle& handle, Type type) {
         "a traced value was used outside the loop that made it; only the loop's result may leave. Carry it in the "
         "state of fold, or pass it to add_cost inside the loop.");
   }
-  const bool is_held = hold_before != ir::none && (id < hold_before || b[id].op == Op::input);
-  return is_held && type == Type::real && b[id].op != Op::constant ? b.make(Op::stop_gradient, {id}) : id;
+  const bool is_frozen = freeze_before != ir::none && (id < freeze_before || b[id].op == Op::input);
+  return is_frozen && type == Type::real && b[id].op != Op::constant ? b.make(Op::stop_gradient, {id}) : id;
 }
 
 Id Tracer::input(const std::shared_ptr<detail::InputState>& state) {
   const auto [entry, is_new] = input_nodes_.try_emplace(state.get());
   if (is_new) {
     inputs.push_back(state);
-    const int number = ir::append(b.symbols().inputs, {state->name, state->place, state->size, state->is_param});
-    entry->second = b.make(Op::input, Type::real, state->size, {}, number);
+    const int number = ir::append(b.edit_symbols().inputs, {state->name, state->place, state->size, state->is_param});
+    entry->second = b.make(Op::input, Type::real, state->size, {}, with::input(number));
   }
   return entry->second;
 }
@@ -85,11 +108,11 @@ Id Tracer::input(const std::shared_ptr<detail::InputState>& state) {
 Id Tracer::check(Id value, Id condition, Id shown, const Rule& rule) {
   if (b.graph().is_constant(condition, 1)) return value;
   const auto kind = rule.only_if_differentiated ? ir::CheckInfo::Kind::if_moved : ir::CheckInfo::Kind::always;
-  const int number = ir::append(b.symbols().checks, {b.place, rule.subject, rule.must_be, rule.remedy, kind});
-  return b.make(Op::checked, {value, condition, shown}, number);
+  const int number = ir::append(b.edit_symbols().checks, {b.place, rule.subject, rule.must_be, rule.remedy, kind});
+  return b.make(Op::checked, {value, condition, shown}, with::check(number));
 }
 
-Id Tracer::masked(Id value) { return b.make(Op::select, {running, value, b.constant(0)}, jump_seam()); }
+Id Tracer::masked(Id value) { return b.select(running, value, b.constant(0), jump_seam()); }
 
 void Tracer::fail(const std::string& message) const {
   throw Error(b.place.line == 0 ? "In the model: " + message : fmt::format("{}: {}", b.place.text(), message));
@@ -109,8 +132,8 @@ Vector apply_elementwise(Op op, const Vector& a, const Vector& b) {
 
 Int search(const Vector& ascending, Real x) {
   Tracer& t = Tracer::current();
-  return t.wrap<Int>(
-      t.b.make(Op::search, {t.node(ascending), t.b.integer(0), t.b.integer(1), t.node(x)}, ascending.size()));
+  return t.wrap<Int>(t.b.make(Op::search, {t.node(ascending), t.b.integer(0), t.b.integer(1), t.node(x)},
+                              with::width(ascending.size())));
 }
 
 }  // namespace montegrad::trace

@@ -3,9 +3,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
-#include "host/access.hpp"
+#include "host/common/access.hpp"
 #include "host/ir/builder.hpp"
 #include "host/trace/exact_logs.hpp"
 #include "montegrad/inputs.hpp"
@@ -16,6 +17,7 @@ namespace montegrad::trace {
 using ir::Id;
 using ir::Op;
 using ir::Type;
+namespace with = ir::with;
 
 using Inputs = std::vector<std::shared_ptr<detail::InputState>>;  // in the order of Symbols::inputs
 
@@ -38,7 +40,8 @@ class Tracer {
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
-  static bool is_tracing();
+  /// Null outside a model.
+  static Tracer* active();
   /// Throws outside a model.
   static Tracer& current();
   /// The same, and marks what follows as coming from `place`.
@@ -67,7 +70,7 @@ class Tracer {
   /// `value` in the samples whose loops are still running, otherwise 0.
   Id masked(Id value);
   /// Samplers may branch and round as they like: the draw is opaque, and continuous by its author's promise.
-  int jump_seam() const { return sampling == ir::none ? ir::Seam::jump : ir::Seam::continuous; }
+  ir::Seam jump_seam() const { return sampling == ir::none ? ir::Seam::jump : ir::Seam::continuous; }
   [[noreturn]] void fail(const std::string& message) const;
   void require_same_size(const char* operation, int a, int b) const;
 
@@ -77,9 +80,13 @@ class Tracer {
   int sampling = ir::none;  // the draw whose sampler is being traced
   int sampler_depth = 0;
   bool in_rejection = false;
-  Id hold_before = ir::none;  // while set, older values and inputs are read without their gradient
+  Id freeze_before = ir::none;  // while set, older values and inputs are read without their gradient
   std::uint64_t next_quad = 0;
   Inputs inputs;
+  /// What was left half made by exceptions that the model caught: draws with no density, and a loop that could not be
+  /// dropped.
+  std::vector<Id> abandoned_draws;
+  std::optional<Place> abandoned_loop;
 
  private:
   std::uint64_t serial_;

@@ -43,7 +43,8 @@ Id load(const Vector& array, const Index& index, int stride, int length) {
                             "Clamp it with min and max, or guard the look-up with select."};
   Id i = t.node(index.value);
   if (t.b[i].op != Op::constant || t.b[i].value < 0 || t.b[i].value >= choices) {
-    i = t.b.make(Op::in_range, {i, t.b.integer(choices)}, ir::append(t.b.symbols().checks, check));
+    i = t.b.make(Op::in_range, {i, t.b.integer(choices)},
+                 ir::with::check(ir::append(t.b.edit_symbols().checks, check)));
   }
   const Id whole = t.node(array);
   if (t.b[i].op == Op::constant) {

@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "host/access.hpp"
-#include "host/run/estimate_state.hpp"
+#include "host/common/access.hpp"
+#include "host/statistics/estimate_state.hpp"
 #include "montegrad/train.hpp"
 
 namespace montegrad {

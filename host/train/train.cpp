@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "host/run/seeds.hpp"
+#include "host/programs/seeds.hpp"
 
 namespace montegrad {
 namespace {
@@ -19,7 +19,7 @@ History train(const Objective& objective, const TrainOptions& options,
   RunOptions run{.samples = options.samples, .seed = options.seed, .threads = options.threads};
   const auto run_step = [&](int step) {
     try {
-      run.seed = run::next_seed(run.seed);
+      run.seed = detail::next_seed(run.seed);
       Estimate estimate = objective(run);
       (optimizer.*take_step)(estimate,
                              options.schedule ? options.schedule(static_cast<double>(step) / options.steps) : 1);

@@ -7,7 +7,7 @@
 
 #include "montegrad/program.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 struct Trial {
   std::string settings;
@@ -41,4 +41,4 @@ Comparison compare(Model&& model, const CompileOptions& options = {}, const RunO
   return detail::compare(detail::as_costs(model), options, run);
 }
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

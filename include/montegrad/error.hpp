@@ -3,7 +3,9 @@
 #include <stdexcept>
 #include <string>
 
-namespace montegrad {
+#include "montegrad/detail/api.hpp"
+
+namespace MONTEGRAD_API montegrad {
 
 /// Every failure that the library reports. The text gives the place, the value, the rule and a remedy.
 /// Programs and inputs stay usable afterwards.
@@ -24,4 +26,4 @@ struct Place {
   std::string text() const;
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -11,7 +11,7 @@
 #include "montegrad/inputs.hpp"
 #include "montegrad/options.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 struct Interval {
   double low = 0;
@@ -54,10 +54,6 @@ struct DrawReport {
   std::string reason;
 };
 
-namespace detail {
-struct EstimateState;
-}
-
 /// The result of a run. It never changes, and is cheap to copy.
 class Estimate {
  public:
@@ -87,4 +83,4 @@ std::ostream& operator<<(std::ostream& out, const DrawReport& draw);
 /// A table of the value and gradients, then the device, each draw's estimator and any warnings.
 std::ostream& operator<<(std::ostream& out, const Estimate& estimate);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

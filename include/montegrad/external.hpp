@@ -11,7 +11,7 @@
 #include "montegrad/program.hpp"
 #include "montegrad/sample.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 struct ExternalOptions {
   /// With Device::gpu the buffers are in device memory. Otherwise, `automatic` included, they are in host memory.
@@ -48,10 +48,6 @@ struct ExternalSample {
   std::span<double> draw_gradient;
   std::span<double> direct_gradient;
 };
-
-namespace detail {
-class ExternalEngine;
-}
 
 /// Copies share it. It may be used from several threads, whose runs take turns.
 class ExternalProgram {
@@ -109,4 +105,4 @@ std::vector<double> simulate(Model&& model, std::uint64_t samples, std::uint64_t
   return detail::simulate([&] { return detail::as_draw(model(), place); }, samples, seed, place);
 }
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

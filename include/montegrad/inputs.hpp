@@ -12,7 +12,7 @@
 
 #include "montegrad/values.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// The open interval that a parameter's values lie in. `set` enforces it, and optimisers stay inside it.
 struct Bounds {
@@ -23,8 +23,6 @@ struct Bounds {
 };
 
 namespace detail {
-
-struct InputState;
 
 class UntypedInput {
  public:
@@ -144,4 +142,4 @@ class AnyParam : public detail::UntypedInput {
   AnyParam(const Param<T>& param) : UntypedInput(param) {}
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -6,7 +6,7 @@
 
 #include "montegrad/values.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// `a` where the condition holds, otherwise `b`. The other arm raises no error and adds nothing to a gradient.
 Real select(Bool condition, Real a, Real b, Place place = Place::current());
@@ -36,4 +36,4 @@ Int search_sorted(const Vector& ascending, Real x, Place place = Place::current(
 /// value and the gradient are biased: less as `width` shrinks, while the variance grows.
 Real smooth_step(Real x, Real width, Place place = Place::current());
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -9,7 +9,7 @@
 #include "montegrad/inputs.hpp"
 #include "montegrad/values.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 namespace detail {
 
 /// The traced type that holds a loop's state of type T.
@@ -89,4 +89,4 @@ Real sum(int count, const std::function<Real(Int)>& body, Place place = Place::c
 /// The vector body(0), ..., body(size - 1).
 Vector tabulate(int size, const std::function<Real(Int)>& body, Place place = Place::current());
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

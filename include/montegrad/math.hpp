@@ -3,7 +3,7 @@
 
 #include "montegrad/values.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 Real exp(Real x);
 Vector exp(const Vector& x);
@@ -82,4 +82,4 @@ Real interpolate(const Vector& knots, const Vector& values, Real x, Place place 
 Real stop_gradient(Real x);
 Vector stop_gradient(const Vector& x);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

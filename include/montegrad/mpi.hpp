@@ -10,7 +10,8 @@
 
 #include "montegrad/montegrad.hpp"
 
-namespace montegrad::mpi {
+namespace MONTEGRAD_API montegrad {
+namespace mpi {
 
 class Program {
  public:
@@ -29,13 +30,13 @@ class Program {
   int threads_;
 };
 
-}  // namespace montegrad::mpi
+}  // namespace mpi
 
-namespace montegrad::detail {
+namespace detail {
 mpi::Program compile_on_ranks(MPI_Comm communicator, const std::function<void()>& model, CompileOptions options);
 }
 
-namespace montegrad::mpi {
+namespace mpi {
 
 /// Unless `gpu_index` is set or the thread has a current GPU, the job's ranks on a machine take its GPUs in turn; on
 /// the CPU they share its cores. MPI must be running, and the communicator must outlive the program.
@@ -48,4 +49,5 @@ Program compile(MPI_Comm communicator, Model&& model, const CompileOptions& opti
 History minimize(const Program& program, const TrainOptions& options = {});
 History maximize(const Program& program, const TrainOptions& options = {});
 
-}  // namespace montegrad::mpi
+}  // namespace mpi
+}  // namespace MONTEGRAD_API montegrad

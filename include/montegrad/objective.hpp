@@ -2,7 +2,7 @@
 
 #include "montegrad/values.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Adds a term to the objective, which is the model's return value plus every such term. Inside a loop it is
 /// added at each step.
@@ -13,4 +13,4 @@ void add_cost(Real cost);
 /// Call it outside loops.
 void add_control(Real value, Real mean, Place place = Place::current());
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

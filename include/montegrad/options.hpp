@@ -8,7 +8,7 @@
 
 #include "montegrad/detail/handle.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 enum class Device : std::uint8_t {
   automatic,  ///< The GPU if there is one that can run the model and the run is large enough to gain, otherwise the
@@ -33,10 +33,6 @@ enum class Sampling : std::uint8_t {
   antithetic,  ///< Odd samples mirror the noise of the even sample before them.
   sobol,       ///< Scrambled Sobol points, with a fresh scramble for each batch.
 };
-
-namespace detail {
-class AverageState;
-}
 
 /// The mean cost that earlier runs credited to each scored draw, step by step. It serves one model. Copies share
 /// it, and each run of a program that uses it updates it afterwards.
@@ -98,4 +94,4 @@ struct RunOptions {
   std::function<bool(const Progress&)> on_progress{};
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

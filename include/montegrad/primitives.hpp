@@ -9,7 +9,7 @@
 #include "montegrad/options.hpp"
 #include "montegrad/values.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Fresh noise, strictly inside (0, 1). Raw noise is never scored; in a model, prefer `sample`.
 Real standard_uniform();
@@ -75,4 +75,4 @@ struct Support {
   static Support finite(int outcomes) { return {0, outcomes - 1, true, outcomes}; }
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

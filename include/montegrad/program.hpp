@@ -12,7 +12,7 @@
 #include "montegrad/objective.hpp"
 #include "montegrad/options.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// When `estimate_until` may stop: once every standard error is at most `std_error`, or `relative_error` times
 /// the size of its mean.
@@ -35,11 +35,6 @@ struct TargetResult {
   /// False if the budget ran out, or the run was stopped. A zero error on a random term never meets a target.
   bool met;
 };
-
-namespace detail {
-class Engines;
-struct ShareState;
-}  // namespace detail
 
 /// The totals of some of one run's samples. It never changes, and is cheap to copy.
 class Share {
@@ -108,4 +103,4 @@ Program compile(Model&& model, const CompileOptions& options = {}) {
 /// `compile` for it throws the reason.
 bool gpu_available();
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -9,7 +9,7 @@
 #include "montegrad/options.hpp"
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// What `sample` needs: a `name`, a `support()`, `log_prob(x)`, and `draw()`, which turns raw noise into a value.
 /// A continuous draw must be continuous in the arguments, and have the right derivative in them.
@@ -50,6 +50,10 @@ namespace detail {
 class DrawRecorder {
  public:
   DrawRecorder(std::string_view name, const Support& support, const DrawOptions& options, Place place);
+  DrawRecorder(const DrawRecorder&) = delete;
+  DrawRecorder& operator=(const DrawRecorder&) = delete;
+  /// If the distribution threw, the trace goes on without this draw.
+  ~DrawRecorder();
   void mark(const StateRefs& latent);
   /// Returns the log density that the caller is to see.
   Real finish(const std::function<Real()>& log_prob);
@@ -59,6 +63,8 @@ class DrawRecorder {
   DrawOptions options_;
   int draw_ = -1;
   int node_ = -1;
+  bool is_sampling_ = true;
+  bool is_finished_ = false;
 };
 
 }  // namespace detail
@@ -97,4 +103,4 @@ auto sample(const D& d, Estimator estimator, Place place = Place::current()) {
   return sample_with_log_prob(d, estimator, place).value;
 }
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -9,7 +9,7 @@
 
 #include "montegrad/program.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 struct Sgd {
   double learning_rate = 0.01;
@@ -24,10 +24,6 @@ struct Adam {
 };
 
 using Method = std::variant<Adam, Sgd>;
-
-namespace detail {
-struct OptimizerState;
-}
 
 /// Takes one step at a time, for training loops of your own. A parameter with Bounds moves in the log, or the logit,
 /// of its value. A critic always descends on its own error. A step that throws changes nothing.
@@ -84,4 +80,4 @@ History maximize(const Program& program, const TrainOptions& options = {});
 History minimize(const Objective& objective, const TrainOptions& options = {});
 History maximize(const Objective& objective, const TrainOptions& options = {});
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -10,7 +10,7 @@
 #include "montegrad/detail/handle.hpp"
 #include "montegrad/error.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// A traced condition. It has no C++ value, so branch with `select`, not `if`.
 class Bool {
@@ -170,4 +170,4 @@ T& operator/=(T& a, const U& b) {
   return a = a / b;
 }
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -96,18 +96,18 @@ MONTEGRAD_INLINE void join_rows(double* row, int times) {
   });
 }
 
-/// The task's rows are a stack with a row for each set bit of the number of leaves done, as in a binary counter.
+/// The warp's rows are a stack with a row for each set bit of the number of leaves done, as in a binary counter.
 template <class Model, class Uniforms>
-MONTEGRAD_INLINE void run_task(const Launch& launch, const Uniforms& uniforms, u32 task, char* scratch,
+MONTEGRAD_INLINE void run_warp(const Launch& launch, const Uniforms& uniforms, u32 warp, char* scratch,
                                typename Model::Real* tables) {
   constexpr int width = Model::row_width;
-  const u64 before = u64{task} * launch.leaves_per_task * launch.slice.leaf;
+  const u64 before = u64{warp} * launch.leaves_per_warp * launch.slice.leaf;
   const bool is_exact = Model::may_be_exact && launch.limbs != nullptr;
   u64* limbs = nullptr;
   if (is_exact) limbs = launch.limbs + before / launch.slice.segment * width * limb_format<typename Model::Real>.words;
 #pragma unroll 1
   for (u32 leaf = launch.first_leaf; leaf < launch.end_leaf; ++leaf) {
-    double* row = launch.rows + (u64{task} * launch.rows_per_task + __popc(leaf)) * width;
+    double* row = launch.rows + (u64{warp} * launch.rows_per_warp + __popc(leaf)) * width;
     if (!is_exact) each_column<width>([&](int i) { row[i] = 0; });
     sum_leaf<Model>(launch, uniforms, launch.first_sample + before + leaf * launch.slice.leaf, {row, limbs, width},
                     scratch, tables);
@@ -119,17 +119,17 @@ template <class Model, class Uniforms>
 MONTEGRAD_INLINE void run(const Launch& launch, const Uniforms& uniforms) {
   // Through a shuffle, the compiler knows that it is the same in every lane, and keeps what follows in uniform
   // registers.
-  const u32 warp = __shfl_sync(all_lanes, threadIdx.x / warp_size, 0);
+  const u32 warp_in_block = __shfl_sync(all_lanes, threadIdx.x / warp_size, 0);
   typename Model::Real* tables = nullptr;
   if constexpr (Model::table_cells > 0) {
     __shared__ typename Model::Real all_tables[warps_per_block][Model::table_cells * warp_size];
-    tables = all_tables[warp];
+    tables = all_tables[warp_in_block];
     for (int k = 0; k < Model::table_cells; ++k) tables[k * warp_size + lane()] = 0;
   }
-  const u32 place_in_grid = blockIdx.x * warps_per_block + warp;
+  const u32 place_in_grid = blockIdx.x * warps_per_block + warp_in_block;
   char* scratch = launch.scratch + u64{place_in_grid} * Model::scratch_bytes * warp_size;
-  for (u32 task = launch.first_task + place_in_grid; task < launch.end_task; task += gridDim.x * warps_per_block)
-    run_task<Model>(launch, uniforms, task, scratch, tables);
+  for (u32 warp = launch.first_warp + place_in_grid; warp < launch.end_warp; warp += gridDim.x * warps_per_block)
+    run_warp<Model>(launch, uniforms, warp, scratch, tables);
 }
 
 }  // namespace montegrad::kernels::cuda

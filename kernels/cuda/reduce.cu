@@ -22,27 +22,27 @@ constexpr int rows_per_lane = max_rows_at_once / 32;
 
 /// A team of lanes makes each total. Neighbouring teams take neighbouring columns, and so share what they load.
 template <int Lanes>
-__global__ void __launch_bounds__(threads_per_block) sum_rows_kernel(RowSums task) {
+__global__ void __launch_bounds__(threads_per_block) sum_rows_kernel(RowSums job) {
   using Reduce = cub::WarpReduce<double, Lanes>;
   __shared__ typename Reduce::TempStorage storage[threads_per_block / Lanes];
   const unsigned cell = blockIdx.x * (threads_per_block / Lanes) + threadIdx.x / Lanes;
-  const bool is_wanted = cell < static_cast<unsigned>(task.sums) * task.columns;
+  const bool is_wanted = cell < static_cast<unsigned>(job.sums) * job.columns;
   const int first = threadIdx.x % Lanes * rows_per_lane;
-  const double* from = task.rows + (std::ptrdiff_t{cell / task.columns} * task.rows_per_sum + first) * task.row_stride +
-                       cell % task.columns;
-  const auto term = [&](int k) { return is_wanted && first + k < task.rows_per_sum ? from[k * task.row_stride] : 0.0; };
+  const double* from =
+      job.rows + (std::ptrdiff_t{cell / job.columns} * job.rows_per_sum + first) * job.row_stride + cell % job.columns;
+  const auto term = [&](int k) { return is_wanted && first + k < job.rows_per_sum ? from[k * job.row_stride] : 0.0; };
   static_assert(rows_per_lane == 4);
   const double total = Reduce(storage[threadIdx.x / Lanes]).Sum((term(0) + term(1)) + (term(2) + term(3)));
-  if (is_wanted && first == 0) task.result[cell] = total;
+  if (is_wanted && first == 0) job.result[cell] = total;
 }
 
 template <int Lanes = 32>
-void launch_sum_rows(const RowSums& task, cudaStream_t stream) {
+void launch_sum_rows(const RowSums& job, cudaStream_t stream) {
   if constexpr (Lanes > 1) {
-    if (task.rows_per_sum < Lanes * rows_per_lane) return launch_sum_rows<Lanes / 2>(task, stream);
+    if (job.rows_per_sum < Lanes * rows_per_lane) return launch_sum_rows<Lanes / 2>(job, stream);
   }
-  const std::ptrdiff_t threads = std::ptrdiff_t{task.sums} * task.columns * Lanes;
-  sum_rows_kernel<Lanes><<<(threads + threads_per_block - 1) / threads_per_block, threads_per_block, 0, stream>>>(task);
+  const std::ptrdiff_t threads = std::ptrdiff_t{job.sums} * job.columns * Lanes;
+  sum_rows_kernel<Lanes><<<(threads + threads_per_block - 1) / threads_per_block, threads_per_block, 0, stream>>>(job);
   if (const cudaError_t status = cudaGetLastError(); status != cudaSuccess)
     throw thrust::system_error(status, thrust::cuda_category());
 }
@@ -61,36 +61,36 @@ struct LimbValue {
 };
 
 struct ExactTotal {
-  ExactTotals task;
+  ExactTotals job;
 
   __host__ __device__ double operator()(std::ptrdiff_t cell) const {
-    const std::ptrdiff_t column = cell % task.columns;
-    const LimbValue value{task.limbs + (cell - column) * task.format.words + column, task.columns, task.format};
+    const std::ptrdiff_t column = cell % job.columns;
+    const LimbValue value{job.limbs + (cell - column) * job.format.words + column, job.columns, job.format};
     const thrust::counting_iterator<int> limb(0);
-    return thrust::transform_reduce(thrust::seq, limb, limb + task.format.words, value, 0.0, thrust::plus<double>());
+    return thrust::transform_reduce(thrust::seq, limb, limb + job.format.words, value, 0.0, thrust::plus<double>());
   }
 };
 
 }  // namespace
 
-void sum_rows(RowSums task, void* stream) {
-  if (task.columns == 0) return;
-  while (task.rows_per_sum > max_rows_at_once) {
-    RowSums part = task;
+void sum_rows(RowSums job, void* stream) {
+  if (job.columns == 0) return;
+  while (job.rows_per_sum > max_rows_at_once) {
+    RowSums part = job;
     part.rows_per_sum = max_rows_at_once;
-    task.rows_per_sum /= max_rows_at_once;
-    part.sums *= task.rows_per_sum;
-    task.rows = part.result = task.spare;
-    task.row_stride = task.columns;
-    task.spare += std::ptrdiff_t{part.sums} * task.columns;
+    job.rows_per_sum /= max_rows_at_once;
+    part.sums *= job.rows_per_sum;
+    job.rows = part.result = job.spare;
+    job.row_stride = job.columns;
+    job.spare += std::ptrdiff_t{part.sums} * job.columns;
     launch_sum_rows(part, static_cast<cudaStream_t>(stream));
   }
-  launch_sum_rows(task, static_cast<cudaStream_t>(stream));
+  launch_sum_rows(job, static_cast<cudaStream_t>(stream));
 }
 
-void sum_limbs(const ExactTotals& task, void* stream) {
-  thrust::tabulate(thrust::cuda::par_nosync.on(static_cast<cudaStream_t>(stream)), task.result,
-                   task.result + std::ptrdiff_t{task.segments} * task.columns, ExactTotal{task});
+void sum_limbs(const ExactTotals& job, void* stream) {
+  thrust::tabulate(thrust::cuda::par_nosync.on(static_cast<cudaStream_t>(stream)), job.result,
+                   job.result + std::ptrdiff_t{job.segments} * job.columns, ExactTotal{job});
 }
 
 }  // namespace montegrad::kernels::cuda

@@ -22,7 +22,7 @@ constexpr int max_rows_at_once = 128;
 constexpr std::ptrdiff_t spare_rows(std::ptrdiff_t rows) { return 2 * rows / max_rows_at_once; }
 
 /// Sums each run of rows by the tree of neighbouring pairs: (0 + 1) + (2 + 3), and so on.
-void sum_rows(RowSums task, void* stream);
+void sum_rows(RowSums job, void* stream);
 
 struct ExactTotals {
   const long long* limbs = nullptr;  // by segment, limb and column
@@ -33,6 +33,6 @@ struct ExactTotals {
 };
 
 /// Sums the limbs of each total into a double.
-void sum_limbs(const ExactTotals& task, void* stream);
+void sum_limbs(const ExactTotals& job, void* stream);
 
 }  // namespace montegrad::kernels::cuda

@@ -73,16 +73,16 @@ MONTEGRAD_INLINE void add_warp_sums(Totals totals, Term term) {
     });
     totals.add(lane(), lane() < N, own);
   } else {
-    const auto add_chunk = [&](int first) {
+    const auto add_next_32 = [&](int first) {
       R x[warp_size];
       each<warp_size>([&](int i) { x[i] = first + i < N ? term(first + i) : R(0); });
       totals.add(first + lane(), first + lane() < N, transposed_sum(x));
     };
     if constexpr (N <= 2 * warp_size) {
-      each<(N + warp_size - 1) / warp_size>([&](int chunk) { add_chunk(chunk * warp_size); });
+      each<(N + warp_size - 1) / warp_size>([&](int k) { add_next_32(k * warp_size); });
     } else {
 #pragma unroll 1
-      for (int first = 0; first < N; first += warp_size) add_chunk(first);
+      for (int first = 0; first < N; first += warp_size) add_next_32(first);
     }
   }
 }

@@ -135,7 +135,7 @@ void scatter(const Instruction& ins, Tile& tile) {
   const auto* offsets = at<Integer<T>>(tile, ins.in[0]);
   for (Size r = 0; r < ins.in[1].length; ++r) {
     const T* values = at<T>(tile, ins.in[1]) + r * tile.lanes;
-    for_each_segment(tile, ins.attr + r, [&](double* row, Size begin, Size end) HWY_ATTR {
+    for_each_segment(tile, ins.setting + r, [&](double* row, Size begin, Size end) HWY_ATTR {
 #pragma GCC unroll 4
       for (Size i = begin; i < end; ++i) row[offsets[i]] += values[i];
     });
@@ -147,7 +147,7 @@ void accumulate(const Instruction& ins, Tile& tile) {
   if (!ins.in[0].shared) return scatter<T>(ins, tile);
   const Operand& a = ins.in[1];
   const Operand& b = ins.in[2];
-  for_each_segment(tile, ins.attr + shared_int<T>(tile, ins.in[0]), [&](double* row, Size begin, Size end) HWY_ATTR {
+  for_each_segment(tile, ins.setting + shared_int<T>(tile, ins.in[0]), [&](double* row, Size begin, Size end) HWY_ATTR {
     if constexpr (form == Accumulate::values) {
       add_terms(Terms<T, false>{at<T>(tile, a), tile.lanes}, a.length, begin, end, row);
     } else if constexpr (form == Accumulate::product) {

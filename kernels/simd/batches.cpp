@@ -33,7 +33,7 @@ bool are_finite(const double* values, Size count) {
 }
 
 void read_totals(const Instruction& ins, Tile& tile) {
-  const double* HWY_RESTRICT from = tile.batch_totals + ins.attr;
+  const double* HWY_RESTRICT from = tile.batch_totals + ins.setting;
   const double* HWY_RESTRICT weights = at<double>(tile, ins.in[0]);
   double* HWY_RESTRICT to = at<double>(tile, ins.out);
   const Size width = tile.row_width, lanes = tile.lanes, batches = tile.end, columns = ins.out.length;
@@ -70,7 +70,7 @@ void read_totals(const Instruction& ins, Tile& tile) {
 
 void write_outputs(const Instruction& ins, Tile& tile) {
   const double* from = at<double>(tile, ins.in[0]);
-  double* to = tile.outputs + Size{ins.attr} * tile.output_step;
+  double* to = tile.outputs + Size{ins.setting} * tile.output_step;
   const Size lanes = tile.lanes, step = tile.output_step, used = tile.end;
   for (Size c = 0, columns = ins.in[0].length; c < columns; ++c, from += lanes, to += step) {
     for (Size b = 0; b < used; b += column_multiple) {

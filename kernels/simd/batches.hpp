@@ -15,9 +15,9 @@ constexpr int column_multiple = 8;
 bool all_finite(std::span<const double> values);
 
 /// For a tile of doubles whose lanes are batches, with a row of `Tile::batch_totals` each. `out` gets the totals from
-/// column attr on, times the row in[0].
+/// column setting on, times the row in[0].
 Routine read_totals_routine();
-/// in[0] goes to `Tile::outputs`, which is stored by columns, from column attr on.
+/// in[0] goes to `Tile::outputs`, which is stored by columns, from column setting on.
 Routine write_outputs_routine();
 
 struct BatchWeight {

@@ -93,7 +93,7 @@ using boolean = Integer<T>;
 template <E op, class T>
 struct ScalarForm;
 
-#define MONTEGRAD_SCALAR_FORM(name, arity, operand, result)                                        \
+#define MONTEGRAD_SCALAR_FORM(name, arity, operand, result, ...)                                   \
   template <class T>                                                                               \
   struct ScalarForm<E::name, T> {                                                                  \
     using In = operand<T>;                                                                         \

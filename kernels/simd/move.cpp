@@ -36,7 +36,7 @@ HWY_INLINE void copy_rows(const Tile& tile, const Operand& from, Size first, Siz
 
 template <class T>
 void copy(const Instruction& ins, Tile& tile) {
-  copy_rows<T>(tile, ins.in[0], 0, ins.in[0].length, at<Integer<T>>(tile, ins.out) + Size{ins.attr} * tile.lanes);
+  copy_rows<T>(tile, ins.in[0], 0, ins.in[0].length, at<Integer<T>>(tile, ins.out) + Size{ins.setting} * tile.lanes);
 }
 
 template <class T>
@@ -44,11 +44,11 @@ void load(const Instruction& ins, Tile& tile) {
   using I = Integer<T>;
   I* out = at<I>(tile, ins.out);
   if (ins.in[1].shared)
-    return copy_rows<T>(tile, ins.in[0], shared_int<T>(tile, ins.in[1]) * ins.attr, ins.out.length, out);
+    return copy_rows<T>(tile, ins.in[0], shared_int<T>(tile, ins.in[1]) * ins.setting, ins.out.length, out);
   const I* array = at<I>(tile, ins.in[0]);
   const I* index = at<I>(tile, ins.in[1]);
   const Size lanes = tile.lanes;
-  const Size stride = ins.attr;
+  const Size stride = ins.setting;
   for (Size r = 0; r < ins.out.length; ++r, out += lanes) {
     if (!ins.in[0].shared) {
       for (Size i = 0; i < lanes; ++i) out[i] = array[(index[i] * stride + r) * lanes + i];
@@ -67,7 +67,7 @@ void load(const Instruction& ins, Tile& tile) {
 
 template <class T>
 void point(const Instruction& ins, Tile& tile) {
-  tile.registers[ins.out.reg] = at<T>(tile, ins.in[0]) + shared_int<T>(tile, ins.in[1]) * ins.attr;
+  tile.registers[ins.out.reg] = at<T>(tile, ins.in[0]) + shared_int<T>(tile, ins.in[1]) * ins.setting;
 }
 
 template <class T>
@@ -78,13 +78,13 @@ void scatter_add(const Instruction& ins, Tile& tile) {
   const T* values = at<T>(tile, ins.in[1]);
   T* array = at<T>(tile, ins.out);
   if (ins.in[0].shared) {
-    array += shared_int<T>(tile, ins.in[0]) * ins.attr * lanes;
+    array += shared_int<T>(tile, ins.in[0]) * ins.setting * lanes;
     for (Size i = 0; i < count; i += lanes_of<T>)
       hn::Store(hn::Load(d, array + i) + hn::Load(d, values + i), d, array + i);
     return;
   }
   for (Size lane = 0; lane < lanes; ++lane) {
-    T* first = array + lane_int<T>(tile, ins.in[0], lane) * ins.attr * lanes;
+    T* first = array + lane_int<T>(tile, ins.in[0], lane) * ins.setting * lanes;
     for (Size i = lane; i < count; i += lanes) first[i] += values[i];
   }
 }
@@ -92,7 +92,7 @@ void scatter_add(const Instruction& ins, Tile& tile) {
 template <class T>
 void repeat(const Instruction& ins, Tile& tile) {
   for (Size r = 0; r < ins.out.length; ++r) {
-    copy_rows<T>(tile, ins.in[0], r / ins.attr, 1, at<Integer<T>>(tile, ins.out) + r * tile.lanes);
+    copy_rows<T>(tile, ins.in[0], r / ins.setting, 1, at<Integer<T>>(tile, ins.out) + r * tile.lanes);
   }
 }
 
@@ -120,7 +120,7 @@ HWY_INLINE bool all_equal(const Integer<T>* flags, Size count, bool value) {
 
 template <class T>
 void loop(const Instruction& ins, Tile& tile) {
-  const Size steps = ins.in[1].reg < 0 ? ins.attr : shared_int<T>(tile, ins.in[1]);
+  const Size steps = ins.in[1].reg < 0 ? ins.setting : shared_int<T>(tile, ins.in[1]);
   Integer<T> step = 0;
   for (; step < steps; ++step) {
     if (ins.in[0].reg >= 0 && all_equal<T>(at<Integer<T>>(tile, ins.in[0]), tile.lanes, false)) break;
@@ -132,7 +132,7 @@ void loop(const Instruction& ins, Tile& tile) {
 
 template <class T>
 void settle_sum(const Instruction& ins, Tile& tile) {
-  if (HWY_LIKELY(((shared_int<T>(tile, ins.in[1]) + 1) & (ins.attr - 1)) != 0)) return;
+  if (HWY_LIKELY(((shared_int<T>(tile, ins.in[1]) + 1) & (ins.setting - 1)) != 0)) return;
   const Tag<T> d;
   T* highs = at<T>(tile, ins.out);
   T* lows = at<T>(tile, ins.in[0]);
@@ -175,7 +175,7 @@ void transfer(const Instruction& ins, Tile& tile) {
   const Operand& value = reading ? ins.out : ins.in[0];
   T* rows = at<T>(tile, value);
   if (reading) std::fill_n(rows, Size{value.length} * tile.lanes, T{0});
-  T* outside = static_cast<T*>(tile.slice->streams[ins.attr]) +
+  T* outside = static_cast<T*>(tile.slice->streams[ins.setting]) +
                (tile.first + tile.begin - tile.slice->streams_from) * value.length;
   for (Size lane = tile.begin; lane < tile.end; ++lane) {
     for (Size r = 0; r < value.length; ++r, ++outside) {

@@ -244,7 +244,7 @@ void noise(const Instruction& ins, Tile& tile) {
 template <class T>
 void sobol(const Instruction& ins, Tile& tile) {
   constexpr Size max_run = 256;
-  const bool two_scrambles = ins.attr != 0;
+  const bool two_scrambles = ins.setting == 2;
   const Size interleave = two_scrambles ? 2 : 1;
   const Slice& slice = *tile.slice;
   const Size run = std::min({Size{tile.lanes}, max_run, Size{1} << std::min(slice.batch_bits, 8)});

@@ -15,7 +15,7 @@ template <class T, bool keeps_each>
 void sum_long_rows(const Instruction& ins, Tile& tile) {
   const Tag<T> d;
   const Size lanes = tile.lanes;
-  const Size width = ins.attr;
+  const Size width = ins.setting;
   const T* in = at<T>(tile, ins.in[0]);
   T* out = at<T>(tile, ins.out);
   for (Size row = 0; row < ins.in[0].length / width; ++row) {
@@ -34,11 +34,11 @@ void sum_long_rows(const Instruction& ins, Tile& tile) {
 
 template <class T, Reduce kind>
 void along_rows(const Instruction& ins, Tile& tile) {
-  if (kind != Reduce::row_max && ins.attr > max_short_sum)
+  if (kind != Reduce::row_max && ins.setting > max_short_sum)
     return sum_long_rows<T, kind == Reduce::row_cumsum>(ins, tile);
   const Tag<T> d;
   const Size lanes = tile.lanes;
-  const Size width = ins.attr;
+  const Size width = ins.setting;
   const T* in = at<T>(tile, ins.in[0]);
   T* out = at<T>(tile, ins.out);
   for (Size row = 0; row < ins.in[0].length / width; ++row) {
@@ -140,10 +140,10 @@ template <class T>
 void matvec(const Instruction& ins, Tile& tile) {
   const Size rows = ins.out.length;
   const Size columns = ins.in[1].length;
-  const Size unit = ins.in[0].shared ? 1 : tile.lanes;
+  const Size step = ins.in[0].shared ? 1 : tile.lanes;
   const Product<T> p{at<T>(tile, ins.in[0]),
-                     unit * (ins.attr == 0 ? columns : 1),
-                     unit * (ins.attr == 0 ? 1 : rows),
+                     step * (ins.setting == 0 ? columns : 1),
+                     step * (ins.setting == 0 ? 1 : rows),
                      at<T>(tile, ins.in[1]),
                      columns,
                      tile.lanes,

@@ -97,7 +97,7 @@ void search(const Instruction& ins, Tile& tile) {
   const Size lanes = tile.lanes;
   const Size stride = ins.extra.length;
   const T* entries = at<T>(tile, array);
-  const Search<T> s{at<T>(tile, ins.in[2]), at<Integer<T>>(tile, ins.out), ins.attr, lanes};
+  const Search<T> s{at<T>(tile, ins.in[2]), at<Integer<T>>(tile, ins.out), ins.setting, lanes};
   if (ins.in[1].shared) {
     entries += shared_int<T>(tile, ins.in[1]) * stride * (array.shared ? 1 : lanes);
     constexpr Size few = 8;

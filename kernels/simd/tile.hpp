@@ -53,9 +53,9 @@ struct Instruction {
   Routine routine = nullptr;
   Operand out;
   std::array<Operand, 3> in;
-  Operand extra;  // a second result, or a routine's own storage
-  int attr = 0;
-  int body = 0;  // how many of the instructions that follow are a loop's body
+  Operand extra;    // a second result, or a routine's own storage
+  int setting = 0;  // routines.hpp says what each routine takes it for
+  int body = 0;     // how many of the instructions that follow are a loop's body
   const NoiseAddress* noise = nullptr;
 };
 

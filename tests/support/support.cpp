@@ -171,11 +171,17 @@ OnBackend::Pair OnBackend::compile_pair(const Model& model, mg::CompileOptions o
 }
 
 void OnBackend::expect_agreement(const Pair& programs, const Params& params, std::uint64_t samples) {
-  // The CPU has nothing to compare with but itself, on another number of threads.
-  const mg::Estimate own = programs.own.estimate({.samples = samples, .seed = 11, .threads = 1});
-  const mg::Estimate cpu = programs.cpu.estimate({.samples = samples, .seed = 11, .threads = 3});
-  GetParam().backend == Backend::cpu ? expect_identical(own, cpu, params)
-                                     : expect_close(own, cpu, params, GetParam().precision);
+  const mg::RunOptions run{.samples = samples, .seed = 11};
+  const mg::Estimate own = programs.own.estimate(run);
+  if (GetParam().backend != Backend::cpu) {
+    expect_close(own, programs.cpu.estimate(run), params, GetParam().precision);
+    return;
+  }
+  // A short run takes one thread, whatever it is offered. Shares always put samples in other tiles and lanes.
+  std::vector<mg::Share> shares;
+  for (const int index : {0, 1, 2}) shares.push_back(programs.cpu.estimate_share(index, 3, run));
+  ASSERT_LT(shares[0].samples(), samples);
+  expect_identical(own, programs.cpu.merge(shares), params);
 }
 
 void OnBackend::expect_right(const Pair& programs, const Params& params, const std::vector<double>& exact) {

@@ -84,7 +84,7 @@ class OnBackend : public testing::TestWithParam<Setup> {
     mg::Program own, cpu;
   };
   static Pair compile_pair(const Model& model, mg::CompileOptions options = {});
-  /// Draw for draw with the CPU.
+  /// Draw for draw with the CPU. The CPU itself must give the same bits whole and in shares.
   static void expect_agreement(const Pair& programs, const Params& params, std::uint64_t samples = 203);
   /// That, and on a fast back end also `expect_unbiased`.
   static void expect_right(const Pair& programs, const Params& params, const std::vector<double>& exact);

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -12,27 +11,62 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Beside its own headers, what the files in each folder may include.
-const std::map<std::string, std::vector<std::string>> allowed{
+/// Beside its own headers, what the files in each folder may include. A folder names only those before it.
+const std::vector<std::pair<std::string, std::vector<std::string>>> layers{
     {"montegrad/", {}},
     {"kernels/", {}},
-    {"kernels/cuda/", {"kernels/long_sum", "kernels/philox", "kernels/ops", "kernels/slice", "kernels/sobol"}},
-    {"kernels/simd/",
-     {"kernels/long_sum", "kernels/ops", "kernels/slice", "kernels/sobol", "kernels/noise", "kernels/philox"}},
-    {"host/", {"montegrad/", "kernels/slice", "host/ir/"}},
-    {"host/ir/", {"montegrad/", "kernels/long_sum", "kernels/ops", "kernels/slice", "kernels/noise"}},
-    {"host/trace/", {"montegrad/", "host/access", "host/ir/"}},
+    {"kernels/cuda/", {"kernels/"}},
+    {"kernels/simd/", {"kernels/"}},
     {"host/distributions/", {"montegrad/"}},
-    {"host/gradient/", {"montegrad/", "kernels/long_sum", "kernels/sobol", "host/ir/"}},
-    {"host/cpu/", {"kernels/simd/", "host/backend", "host/ir/"}},
-    {"host/cuda/", {"montegrad/", "kernels/long_sum", "kernels/cuda/", "host/backend", "host/hash", "host/ir/"}},
-    {"host/reference/", {"kernels/philox", "kernels/sobol", "host/backend", "host/ir/"}},
-    {"host/run/",
-     {"montegrad/", "kernels/simd/batches", "kernels/philox", "kernels/slice", "host/access", "host/backend",
-      "host/hash", "host/ir/", "host/trace/", "host/gradient/", "host/cpu/", "host/cuda/", "host/reference/"}},
-    {"host/train/", {"montegrad/", "host/access", "host/run/"}},
-    {"host/mpi/", {"montegrad/", "host/access", "host/run/"}},
+    {"host/common/", {"montegrad/"}},
+    {"host/ir/", {"montegrad/", "kernels/"}},
+    {"host/interpreter/", {"kernels/", "host/ir/"}},
+    {"host/trace/", {"montegrad/", "host/common/", "host/ir/"}},
+    {"host/passes/analysis/", {"kernels/", "host/ir/"}},
+    {"host/passes/checks/", {"host/ir/", "host/passes/analysis/"}},
+    {"host/passes/estimators/", {"montegrad/", "host/ir/", "host/passes/analysis/"}},
+    {"host/passes/sampling/", {"kernels/", "host/ir/", "host/passes/analysis/"}},
+    {"host/passes/autodiff/", {"host/ir/", "host/passes/analysis/", "host/passes/estimators/"}},
+    {"host/passes/optimise/", {"host/ir/", "host/passes/analysis/"}},
+    {"host/passes/",
+     {"montegrad/", "host/passes/checks/", "host/passes/estimators/", "host/passes/sampling/", "host/passes/autodiff/",
+      "host/passes/optimise/"}},
+    {"host/backends/", {"kernels/", "host/ir/"}},
+    {"host/backends/reference/", {"host/ir/", "host/interpreter/", "host/backends/"}},
+    {"host/backends/cpu/", {"kernels/simd/", "host/ir/", "host/backends/"}},
+    {"host/backends/cuda/codegen/", {"kernels/", "kernels/cuda/", "host/ir/"}},
+    {"host/backends/cuda/compiler/", {"montegrad/", "host/common/"}},
+    {"host/backends/cuda/runtime/",
+     {"montegrad/", "kernels/cuda/", "host/backends/cuda/codegen/", "host/backends/cuda/compiler/"}},
+    {"host/backends/cuda/",
+     {"host/ir/", "host/backends/", "host/backends/cuda/codegen/", "host/backends/cuda/runtime/"}},
+    {"host/statistics/", {"montegrad/", "kernels/simd/", "host/common/", "host/trace/"}},
+    {"host/engine/",
+     {"montegrad/", "kernels/simd/", "host/common/", "host/ir/", "host/interpreter/", "host/trace/", "host/passes/",
+      "host/backends/", "host/backends/reference/", "host/backends/cpu/", "host/backends/cuda/",
+      "host/backends/cuda/codegen/", "host/backends/cuda/runtime/", "host/statistics/"}},
+    {"host/programs/",
+     {"montegrad/", "kernels/", "host/common/", "host/ir/", "host/passes/estimators/", "host/backends/cuda/runtime/",
+      "host/engine/"}},
+    {"host/train/", {"montegrad/", "host/common/", "host/statistics/", "host/programs/"}},
+    {"host/distributed/", {"montegrad/", "host/backends/cpu/", "host/backends/cuda/runtime/", "host/engine/"}},
+    {"host/distributed/mpi/", {"montegrad/", "host/common/", "host/distributed/"}},
 };
+
+auto find_layer(const std::string& folder) {
+  return std::ranges::find_if(layers, [&](const auto& layer) { return layer.first == folder; });
+}
+
+std::string folder_of(const fs::path& file) {
+  const std::string folder = (file.parent_path() / "").string();
+  return folder.starts_with("montegrad/") || folder.starts_with("include/") ? "montegrad/" : folder;
+}
+
+TEST(Layers, HaveNoCycle) {
+  for (auto layer = layers.begin(); layer != layers.end(); ++layer) {
+    for (const std::string& used : layer->second) EXPECT_TRUE(find_layer(used) < layer) << layer->first << used;
+  }
+}
 
 TEST(Layers, IncludeOnlyWhatIsBelowThem) {
   int checked = 0;
@@ -40,18 +74,14 @@ TEST(Layers, IncludeOnlyWhatIsBelowThem) {
     for (const auto& entry : fs::recursive_directory_iterator(fs::path(SOURCE_DIR) / top)) {
       const fs::path& file = entry.path();
       if (fs::is_directory(file) || file.extension() == ".cmake") continue;
-      const std::string folder = std::string(top) == "include"
-                                     ? "montegrad/"
-                                     : (file.parent_path() / "").lexically_relative(SOURCE_DIR).string();
+      const auto layer = find_layer(folder_of(file.lexically_relative(SOURCE_DIR)));
+      ASSERT_TRUE(layer != layers.end()) << file << " is in a new folder: add it to the layers.";
       std::ifstream source(file);
       for (std::string line; std::getline(source, line);) {
         const std::string directive = "#include \"";
         if (!line.starts_with(directive)) continue;
-        const std::string header = line.substr(directive.size());
-        const auto covers = [&](const std::string& prefix) { return header.starts_with(prefix); };
-        const bool is_own =
-            folder == "montegrad/" ? covers(folder) : (fs::path(header).parent_path() / "").string() == folder;
-        EXPECT_TRUE(is_own || std::ranges::any_of(allowed.at(folder), covers)) << file << ": " << line;
+        const std::string used = folder_of(line.substr(directive.size()));
+        EXPECT_TRUE(used == layer->first || std::ranges::count(layer->second, used) > 0) << file << ": " << line;
         ++checked;
       }
     }

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "montegrad/detail/api.hpp"
+
 namespace montegrad::detail {
 
 /// A node of one trace or, when `trace` is 0, a constant that belongs to none.

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Draws the Int 1 or 0.
 class Bernoulli {
@@ -33,4 +33,4 @@ class Bernoulli {
 
 Real kl_divergence(const Bernoulli& p, const Bernoulli& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its mean is concentration1 / (concentration1 + concentration0).
 class Beta {
@@ -28,4 +28,4 @@ class Beta {
 
 Real kl_divergence(const Beta& p, const Beta& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

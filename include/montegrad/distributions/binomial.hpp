@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// The successes in `trials`, as a Real. `trials` has no gradient, so it must not be a Param.
 class Binomial {
@@ -27,4 +27,4 @@ class Binomial {
 
 Real kl_divergence(const Binomial& p, const Binomial& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Draws an Int from 0 to the number of outcomes less 1.
 class Categorical {
@@ -35,4 +35,4 @@ class Categorical {
 
 Real kl_divergence(const Categorical& p, const Categorical& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

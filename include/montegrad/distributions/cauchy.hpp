@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// It has no mean, so only a bounded or slowly growing cost has an expectation.
 class Cauchy {
@@ -26,4 +26,4 @@ class Cauchy {
 
 Real kl_divergence(const Cauchy& p, const Cauchy& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Independent normals, drawn and scored together. The scales are standard deviations.
 class DiagonalNormal {
@@ -26,4 +26,4 @@ class DiagonalNormal {
 
 Real kl_divergence(const DiagonalNormal& p, const DiagonalNormal& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Draws positive elements that sum to 1, with means in proportion to the concentrations.
 class Dirichlet {
@@ -28,4 +28,4 @@ class Dirichlet {
 
 Real kl_divergence(const Dirichlet& p, const Dirichlet& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its mean is 1 / rate.
 class Exponential {
@@ -26,4 +26,4 @@ class Exponential {
 
 Real kl_divergence(const Exponential& p, const Exponential& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

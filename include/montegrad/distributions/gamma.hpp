@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its mean is concentration / rate.
 class Gamma {
@@ -28,4 +28,4 @@ class Gamma {
 
 Real kl_divergence(const Gamma& p, const Gamma& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// The failures before the first success, as a Real.
 class Geometric {
@@ -28,4 +28,4 @@ class Geometric {
 
 Real kl_divergence(const Geometric& p, const Geometric& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its CDF is exp(-exp(-(x - loc) / scale)).
 class Gumbel {
@@ -26,4 +26,4 @@ class Gumbel {
 
 Real kl_divergence(const Gumbel& p, const Gumbel& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its density is exp(-|x - loc| / scale) / (2 scale).
 class Laplace {
@@ -26,4 +26,4 @@ class Laplace {
 
 Real kl_divergence(const Laplace& p, const Laplace& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

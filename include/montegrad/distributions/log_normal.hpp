@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// The exponential of Normal(loc, scale).
 class LogNormal {
@@ -28,4 +28,4 @@ class LogNormal {
 
 Real kl_divergence(const LogNormal& p, const LogNormal& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

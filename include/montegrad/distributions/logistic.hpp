@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its CDF is sigmoid((x - loc) / scale).
 class Logistic {
@@ -22,4 +22,4 @@ class Logistic {
   Place place_;
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its covariance is L times the transpose of L. Only the lower triangle of `cholesky`, L, is read.
 class MultivariateNormal {
@@ -30,4 +30,4 @@ class MultivariateNormal {
 
 Real kl_divergence(const MultivariateNormal& p, const MultivariateNormal& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// The successes before `failures` failures, as a Real. `failures` need not be whole.
 class NegativeBinomial {
@@ -23,4 +23,4 @@ class NegativeBinomial {
   Place place_;
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

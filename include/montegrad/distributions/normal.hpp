@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// The scale is the standard deviation.
 class Normal {
@@ -27,4 +27,4 @@ class Normal {
 /// KL(p || q) = E_p[log p - log q], here and for the other families.
 Real kl_divergence(const Normal& p, const Normal& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Draws a count, as a Real.
 class Poisson {
@@ -25,4 +25,4 @@ class Poisson {
 
 Real kl_divergence(const Poisson& p, const Poisson& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// A number between 0 and 1 that nears a Bernoulli draw as the temperature falls, and has a pathwise gradient.
 class RelaxedBernoulli {
@@ -29,4 +29,4 @@ class RelaxedBernoulli {
 /// The draw rounded to 0 or 1, with the gradient of the relaxed one. That gradient is biased.
 Real straight_through(Real relaxed);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// The Gumbel-softmax: a point on the simplex that nears a one-hot draw as the temperature falls.
 class RelaxedCategorical {
@@ -30,4 +30,4 @@ class RelaxedCategorical {
 /// The one-hot vector of the draw's largest element, with the gradient of the relaxed draw. That gradient is biased.
 Vector straight_through(const Vector& relaxed);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

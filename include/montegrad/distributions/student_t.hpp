@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// loc + scale times Student's t with `df` degrees of freedom.
 class StudentT {
@@ -22,4 +22,4 @@ class StudentT {
   Place place_;
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

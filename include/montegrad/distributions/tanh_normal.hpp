@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// tanh of Normal(loc, scale), for bounded actions. Use `sample_with_log_prob`: tanh soon rounds to 1.
 class TanhNormal {
@@ -23,4 +23,4 @@ class TanhNormal {
   Place place_;
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Normal(loc, scale) given low <= x <= high. A bound may be infinite. It cannot be scored in either bound.
 class TruncatedNormal {
@@ -24,4 +24,4 @@ class TruncatedNormal {
   Place place_;
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

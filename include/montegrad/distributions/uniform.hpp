@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// On the interval from `low` to `high`. It cannot be scored in either bound.
 class Uniform {
@@ -26,4 +26,4 @@ class Uniform {
 
 Real kl_divergence(const Uniform& p, const Uniform& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Draws an Int from 0 to `count - 1`, such as the number of a data row.
 class UniformInt {
@@ -25,4 +25,4 @@ class UniformInt {
   Place place_;
 };
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -4,7 +4,7 @@
 
 #include "montegrad/primitives.hpp"
 
-namespace montegrad {
+namespace MONTEGRAD_API montegrad {
 
 /// Its upper tail is exp(-(x / scale)^concentration).
 class Weibull {
@@ -28,4 +28,4 @@ class Weibull {
 
 Real kl_divergence(const Weibull& p, const Weibull& q);
 
-}  // namespace montegrad
+}  // namespace MONTEGRAD_API montegrad

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "host/backends/backend.hpp"
+
+namespace montegrad::reference {
+
+/// The schedule must outlive the result.
+std::unique_ptr<backend::Executable> compile(const ir::Schedule& schedule);
+
+}  // namespace montegrad::reference

@@ -1,0 +1,55 @@
+#include "host/distributed/mpi/message.hpp"
+
+#include <cstring>
+#include <type_traits>
+
+namespace montegrad::mpi {
+namespace {
+
+/// Calls `bytes(pointer, size)` on each field. When reading, that fills a count before the container is resized to it.
+template <class T, class Bytes>
+void visit(T& field, Bytes& bytes) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    bytes(&field, sizeof field);
+  } else {
+    std::uint64_t count = field.size();
+    bytes(&count, sizeof count);
+    if constexpr (!std::is_const_v<T>) field.resize(count);
+    if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+      if (count > 0) bytes(field.data(), count * sizeof field[0]);
+    } else {
+      for (auto& element : field) visit(element, bytes);
+    }
+  }
+}
+
+template <class Share, class Bytes>
+void visit_fields(Share& s, Bytes bytes) {
+  [&](auto&... field) { (visit(field, bytes), ...); }(s.device, s.model, s.inputs, s.run_samples, s.seed, s.index,
+                                                      s.begin, s.end, s.segments, s.rows);
+}
+
+}  // namespace
+
+std::string encode(const detail::ShareState& share) {
+  std::string message;
+  visit_fields(share,
+               [&](const void* from, std::size_t size) { message.append(static_cast<const char*>(from), size); });
+  return message;
+}
+
+detail::ShareState decode(std::string_view message) {
+  detail::ShareState share;
+  visit_fields(share, [&](void* to, std::size_t size) {
+    if (size > message.size()) {
+      throw Error(
+          "A rank sent a message that is not a share; every rank must make the same calls in the same order. Check for "
+          "a call that only some ranks reach.");
+    }
+    std::memcpy(to, message.data(), size);
+    message.remove_prefix(size);
+  });
+  return share;
+}
+
+}  // namespace montegrad::mpi

@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/common/access.hpp"
+#include "host/distributed/mpi/exchange.hpp"
+#include "host/distributed/mpi/message.hpp"
+#include "host/distributed/on_machine.hpp"
+#include "montegrad/mpi.hpp"
+
+namespace montegrad {
+namespace {
+
+using detail::Access;
+
+void require_agreement(const std::vector<std::string>& by_rank, const char* what) {
+  const auto other = std::ranges::find_if(by_rank, [&](const std::string& x) { return x != by_rank[0]; });
+  if (other == by_rank.end()) return;
+  throw Error(
+      fmt::format("Ranks 0 and {} differ in {}, {} and {}; they must agree. Run the same program, with the same "
+                  "options, on every rank.",
+                  other - by_rank.begin(), what, by_rank[0], *other));
+}
+
+/// Takes the first line off each message.
+std::vector<std::string> take_headings(std::vector<std::string>& messages) {
+  std::vector<std::string> headings;
+  headings.reserve(messages.size());
+  for (std::string& message : messages) {
+    const std::size_t end = message.find('\n');
+    headings.push_back(message.substr(0, end));
+    message.erase(0, end + 1);
+  }
+  return headings;
+}
+
+/// `schedule` gives a line that goes with each rank's share, and so costs no exchange of its own.
+Estimate estimate_together(const mpi::Program& program, RunOptions options,
+                           const std::function<std::string()>& schedule) {
+  const mpi::Communicator communicator(Access::communicator(program));
+  if (options.threads == 0) options.threads = Access::threads(program);
+  std::vector<Share> own;
+  std::vector<std::string> messages = exchange(communicator, [&] {
+    const std::string heading = schedule() + '\n';
+    own.push_back(program.local().estimate_share(communicator.rank, communicator.ranks, options));
+    return heading + mpi::encode(*Access::state(own.front()));
+  });
+  require_agreement(take_headings(messages), "their schedule");
+  std::vector<Share> shares;
+  shares.reserve(communicator.ranks);
+  for (int rank = 0; rank < communicator.ranks; ++rank) {
+    shares.push_back(rank == communicator.rank ? own.front()
+                                               : Access::make<Share>(std::make_shared<const detail::ShareState>(
+                                                     mpi::decode(messages[rank]))));
+  }
+  return program.local().merge(shares);
+}
+
+History train(const mpi::Program& program, const TrainOptions& own,
+              History (*run)(const Objective&, const TrainOptions&)) {
+  const auto exchange = [&](const std::function<std::string()>& work) {
+    return mpi::exchange(mpi::Communicator(Access::communicator(program)), work);
+  };
+  // A rank that stepped or stopped alone would leave the others waiting, so all that can differ is settled together.
+  std::vector<std::string> callbacks = exchange([&] {
+    const Optimizer validated(own.method, own.params);
+    return fmt::format("{}\n{}", own.steps, own.on_step ? "on_step" : "");
+  });
+  require_agreement(take_headings(callbacks), "their number of steps");
+
+  TrainOptions together = own;
+  int steps_begun = 0;
+  double scale = 1;
+  const auto next_scale = [&] {
+    if (own.schedule) scale = own.schedule(static_cast<double>(steps_begun++) / own.steps);
+    return fmt::format("{}", scale);
+  };
+  together.schedule = [&](double /*done*/) { return scale; };
+  if (!std::ranges::all_of(callbacks, &std::string::empty)) {
+    together.on_step = [&](int step, const Estimate& estimate) {
+      const auto vote = [&] { return !own.on_step || own.on_step(step, estimate) ? "" : "stop"; };
+      return std::ranges::all_of(exchange(vote), &std::string::empty);
+    };
+  }
+  return run([&](const RunOptions& r) { return estimate_together(program, r, next_scale); }, together);
+}
+
+}  // namespace
+
+mpi::Program detail::compile_on_ranks(MPI_Comm communicator, const std::function<void()>& model,
+                                      CompileOptions options) {
+  const mpi::Communicator ranks(communicator);
+  const mpi::PlaceOnMachine place(ranks);
+  std::vector<OnMachine> local;
+  const auto compile_here = [&] {
+    local.push_back(compile_on_machine(model, options, place.rank, place.ranks, mpi::allows_threads()));
+    return fmt::format("version {}.{}.{}", MONTEGRAD_VERSION_MAJOR, MONTEGRAD_VERSION_MINOR, MONTEGRAD_VERSION_PATCH);
+  };
+  require_agreement(mpi::exchange(ranks, compile_here), "their montegrad");
+  return Access::make<mpi::Program>(local.at(0).program, communicator, local.at(0).threads);
+}
+
+Estimate mpi::Program::estimate(const RunOptions& options) const {
+  return estimate_together(*this, options, [] { return ""; });
+}
+
+History mpi::minimize(const Program& program, const TrainOptions& options) {
+  return train(program, options, montegrad::minimize);
+}
+History mpi::maximize(const Program& program, const TrainOptions& options) {
+  return train(program, options, montegrad::maximize);
+}
+
+}  // namespace montegrad

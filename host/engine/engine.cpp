@@ -1,0 +1,139 @@
+#include "host/engine/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+
+#include "kernels/simd/batches.hpp"
+
+namespace montegrad::detail {
+namespace {
+
+passes::BaselineSpec::Kind kind_of(const Baseline& baseline) {
+  using Kind = passes::BaselineSpec::Kind;
+  const auto kind = Access::kind(baseline);
+  using Public = decltype(kind);
+  return kind == Public::none             ? Kind::none
+         : kind == Public::constant       ? Kind::constant
+         : kind == Public::moving_average ? Kind::moving_average
+                                          : Kind::leave_one_out;
+}
+
+}  // namespace
+
+TracedModel::TracedModel(const std::function<void()>& traced, const CompileOptions& options, bool padding_is_real) {
+  if (options.estimator == Estimator::enumerate) {
+    throw Error(
+        "The estimator in the compile options is enumerate; it must be automatic, pathwise or score. Pass "
+        "Estimator::enumerate to each sample that is to be enumerated.");
+  }
+  trace::Trace trace = trace::record(traced, options.precision);
+  inputs = std::move(trace.inputs);
+  model = passes::prepare(
+      trace.graph, options.estimator,
+      {kind_of(options.baseline), Access::constant(options.baseline), options.sampling, padding_is_real});
+}
+
+Engine::Engine(TracedModel traced, const CompileOptions& options)
+    : inputs_(std::move(traced.inputs)),
+      model_(std::move(traced.model)),
+      build_(engine::build(model_, options)),
+      hoisted_(*build_.schedule),
+      reporter_(inputs_, model_, build_, hoisted_),
+      average_(build_.hooks.average_input == ir::none ? nullptr : Access::average(options.baseline)) {}
+
+Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_) {
+  if (std::exchange(engine.is_running_, true)) {
+    throw Error(
+        "A program was run from inside one of its own callbacks; its runs must take turns. Compile a second "
+        "program for the callback to use.");
+  }
+}
+
+engine::Partition Engine::partition(std::uint64_t samples, std::uint64_t max_segment) const {
+  const int columns = std::max(reporter_.columns(), build_.schedule->symbols().row_width());
+  engine::Partition whole = engine::Partition::of(samples, model_.baseline.sampling, columns);
+  whole.grain = build_.executable->grain(whole.samples, whole.batch()).at_most(std::min(whole.batch(), max_segment));
+  return whole;
+}
+
+engine::Snapshots Engine::read_inputs(const engine::Partition& partition) const {
+  const std::vector<ir::InputInfo>& all = build_.schedule->symbols().inputs;
+  engine::Snapshots values(all.size());
+  for (std::size_t k = 0; k < inputs_.size(); ++k) values[k] = inputs_[k]->snapshot();
+  if (const int k = build_.hooks.average_input; k != ir::none) values[k] = average_->read(all[k].length);
+  if (const int k = build_.hooks.group_input; k != ir::none) {
+    const std::vector<double> group{static_cast<double>(partition.group())};
+    const bool is_unchanged = !hoisted_.inputs().empty() && *hoisted_.inputs()[k] == group;
+    values[k] = is_unchanged ? hoisted_.inputs()[k] : std::make_shared<const std::vector<double>>(group);
+  }
+  return values;
+}
+
+void Engine::start(const engine::Partition& partition, const engine::Snapshots& inputs) {
+  if (const int code = hoisted_.update(inputs, *build_.executable); code != 0) {
+    throw engine::failed_check(model_.graph, inputs, code, {}, std::nullopt);
+  }
+  sums_.reset(partition, build_.schedule->symbols().row_width());
+}
+
+void Engine::run(const kernels::Slice& slice, const backend::Resources& resources) {
+  if (resources.threads < 0) {
+    throw Error(fmt::format("threads is {}; it must not be negative. Use 0 for every core.", resources.threads));
+  }
+  const auto [totals, key] = build_.executable->run(slice, resources);
+  if (key != kernels::no_fault) {
+    constexpr kernels::u64 codes = kernels::max_code + 1;
+    kernels::Slice replayed = slice;
+    if (build_.device == Device::gpu) replayed.end = 0;  // the caller's arrays are in device memory
+    throw engine::failed_check(model_.graph, hoisted_.inputs(), kernels::max_code - static_cast<int>(key % codes),
+                               replayed, origin(slice) + key / codes);
+  }
+  if (!kernels::simd::all_finite(totals)) {
+    throw reporter_.non_finite(
+        engine::find_non_finite(*build_.executable, build_.schedule->symbols(), slice, resources, totals));
+  }
+  sums_.add(slice, totals);
+}
+
+std::uint64_t Engine::run_share(const engine::Partition::Bounds& share, const RunOptions& options) {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto short_wait = std::chrono::milliseconds(50);
+  const engine::Partition& partition = sums_.partition();
+  const backend::Resources resources{.threads = options.threads};
+  // Slices never change the result. For a callback's sake they start as short as keeps the device busy.
+  std::uint64_t length = !options.on_progress ? kernels::max_slice_samples
+                                              : std::max(build_.executable->samples_to_fill(partition.grain, resources),
+                                                         2 * partition.grain.shortest_segment);
+  std::uint64_t done = share.begin;
+  while (done < share.end) {
+    std::uint64_t segment = share.segment;
+    if (options.on_progress) {
+      constexpr int for_an_error = 32;  // segments, in case the run stops after this slice
+      segment = std::clamp(std::bit_floor(length / for_an_error), partition.grain.shortest_segment, segment);
+      while (done % segment != 0) segment /= 2;
+    }
+    const kernels::Slice slice = partition.slice(options.seed, done, std::min(length, share.end - done), segment);
+    const Clock::time_point started = options.on_progress ? Clock::now() : Clock::time_point();
+    run(slice, resources);
+    done = slice.end;
+    if (!options.on_progress) continue;
+    if (Clock::now() - started < short_wait) length = 2 * (slice.end - slice.begin);
+    if (!options.on_progress({done - share.begin, share.end - share.begin})) break;
+  }
+  return done;
+}
+
+Estimate Engine::finish(std::uint64_t samples_done, std::uint64_t seed) {
+  return reporter_.report(sums_, samples_done, seed, average_.get());
+}
+
+Estimate Engine::estimate(const RunOptions& options) {
+  const engine::Partition whole = partition(options.samples);
+  start(whole, read_inputs(whole));
+  return finish(run_share(whole.share(0, 1), options), options.seed);
+}
+
+}  // namespace montegrad::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <mutex>
+
+#include "host/engine/fingerprints.hpp"
+#include "host/engine/reporter.hpp"
+
+namespace montegrad::detail {
+
+/// A traced and analysed model.
+struct TracedModel {
+  TracedModel(const std::function<void()>& traced, const CompileOptions& options, bool padding_is_real = true);
+
+  trace::Inputs inputs;
+  passes::PreparedGraph model;
+};
+
+/// A compiled model, and the steps of running it. The public entry points put these steps together.
+class Engine {
+ public:
+  Engine(TracedModel traced, const CompileOptions& options);
+
+  /// Holds the engine for one run. Other threads wait; a callback of this run that starts another gets an Error.
+  class Turn {
+   public:
+    explicit Turn(Engine& engine);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() { engine_.is_running_ = false; }
+
+   private:
+    Engine& engine_;
+    std::scoped_lock<std::recursive_mutex> lock_;
+  };
+
+  /// `max_segment` may shorten the device's own.
+  engine::Partition partition(std::uint64_t samples, std::uint64_t max_segment = ~std::uint64_t{0}) const;
+  /// The current values of the inputs, the library's own included.
+  engine::Snapshots read_inputs(const engine::Partition& partition) const;
+  /// Computes what depends on the inputs alone, and empties `sums()`.
+  void start(const engine::Partition& partition, const engine::Snapshots& inputs);
+  /// Adds a slice of whole segments to `sums()`.
+  void run(const kernels::Slice& slice, const backend::Resources& resources);
+  /// Runs all of it, unless the progress callback stops it. Returns the sample that it got to.
+  std::uint64_t run_share(const engine::Partition::Bounds& share, const RunOptions& options);
+  Estimate finish(std::uint64_t samples_done, std::uint64_t seed);
+  /// All of the above, for one whole run.
+  Estimate estimate(const RunOptions& options);
+
+  engine::BatchSums& sums() { return sums_; }
+  engine::Reporter& reporter() { return reporter_; }
+  const passes::PreparedGraph& model() const { return model_; }
+  const engine::Build& build() const { return build_; }
+  engine::Fingerprints& fingerprints() { return fingerprints_; }
+
+ private:
+  trace::Inputs inputs_;
+  passes::PreparedGraph model_;
+  engine::Build build_;
+  engine::Hoisted hoisted_;
+  engine::Reporter reporter_;
+  engine::BatchSums sums_;
+  std::shared_ptr<AverageState> average_;
+  engine::Fingerprints fingerprints_;
+  std::recursive_mutex mutex_;
+  bool is_running_ = false;
+};
+
+}  // namespace montegrad::detail

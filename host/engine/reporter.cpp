@@ -1,0 +1,193 @@
+#include "host/engine/reporter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "host/ir/limits.hpp"
+#include "host/statistics/controls.hpp"
+#include "kernels/simd/batches.hpp"
+
+namespace montegrad::engine {
+namespace {
+
+using Kind = passes::Output::Kind;
+
+std::string show(double x) { return std::isnan(x) ? "NaN" : fmt::format("{}", x); }
+
+Error non_finite_error(const detail::ResultLayout& layout, std::span<const double> outputs, const std::string& when) {
+  const auto bad = std::ranges::find_if(outputs, [](double x) { return !std::isfinite(x); });
+  if (bad == outputs.end()) {
+    return Error(fmt::format(
+        "The sum of the terms overflows {}; it must be finite. Scale the cost down, or use Precision::float64.", when));
+  }
+  const int component = static_cast<int>(bad - outputs.begin()) % layout.components;
+  if (component == 0) {
+    return Error(
+        fmt::format("The cost is {} {}; it must be finite. Look for log, sqrt or a division outside its domain, an "
+                    "overflow in exp, or a log_prob outside its support, and guard it with select or max.",
+                    show(*bad), when));
+  }
+  return Error(
+      fmt::format("The cost is finite, but {} is {} {}; it must be finite too. Look for sqrt, pow or log at 0, "
+                  "and keep their argument away from it with max.",
+                  layout.describe(component), show(*bad), when));
+}
+
+}  // namespace
+
+Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& model, const Build& build,
+                   Hoisted& hoisted)
+    : build_(build), hoisted_(hoisted), layout_(std::make_shared<detail::ResultLayout>()) {
+  *layout_ = {.draws = model.draws, .device = build.device, .device_name = build.executable->device_name()};
+  std::vector<int> first_component(inputs.size());
+  std::vector<bool> has_gradient(inputs.size());
+  for (const passes::Output& output : build.outputs) {
+    if (output.kind == Kind::gradient && output.objective == 0) has_gradient[output.id] = true;
+  }
+  // The order in which a model reads its inputs depends on the C++ compiler.
+  std::vector<std::size_t> as_declared(inputs.size());
+  std::iota(as_declared.begin(), as_declared.end(), 0);
+  std::ranges::sort(as_declared, {}, [&](std::size_t k) { return inputs[k]->serial; });
+  for (const std::size_t k : as_declared) {
+    const auto& input = inputs[k];
+    if (!input->is_param) continue;
+    if (std::int64_t{layout_->components} + input->size > ir::limits::gradient_components) {
+      throw Error(
+          fmt::format("{}: with {} the model has more than {} parameter elements, which is the limit. Make some Data.",
+                      input->place.text(), input->name, ir::limits::gradient_components));
+    }
+    first_component[k] = std::exchange(layout_->components, layout_->components + input->size);
+    layout_->parameters.push_back({input, first_component[k], model.critic_inputs[k] != 0});
+    if (has_gradient[k]) continue;
+    standing_warnings_.push_back(
+        fmt::format("{}: the objective does not depend on parameter {}, or only through stop_gradient, "
+                    "so its gradient is 0. Make it Data if that is meant.",
+                    input->place.text(), input->name));
+  }
+
+  const ir::Symbols& symbols = build.schedule->symbols();
+  means_.columns = symbols.objectives() * layout_->components;
+  for (const ir::TallyInfo& tally : symbols.tallies)
+    tally_columns_.push_back(std::exchange(means_.columns, means_.columns + tally.length));
+  std::vector<int> output_columns;
+  output_columns.reserve(build.outputs.size());
+  for (const passes::Output& output : build.outputs) {
+    output_columns.push_back(output.kind == Kind::tally
+                                 ? tally_columns_[output.id]
+                                 : output.objective * layout_->components +
+                                       (output.kind == Kind::value ? 0 : first_component[output.id]));
+  }
+  hoisted.place_outputs(std::move(output_columns), build.device != Device::reference);
+}
+
+Estimate Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
+                          detail::AverageState* average) {
+  const ir::Symbols& symbols = build_.schedule->symbols();
+  auto state =
+      std::make_shared<detail::EstimateState>(detail::EstimateState{layout_, {}, standing_warnings_, samples_done});
+  std::vector<std::string>& warnings = state->warnings;
+  if (samples_done < sums.partition().samples) {
+    warnings.push_back(
+        fmt::format("The run was stopped after {} of {} samples.", samples_done, sums.partition().samples));
+  }
+
+  const std::span<const double> totals = sums.finish(samples_done);
+  if (!symbols.controls.empty()) means_.values.clear();  // they change columns that nothing rewrites
+  pull_back(totals, sums.partition(), means_);
+  if (!symbols.controls.empty())
+    std::ranges::move(statistics::subtract_controls(means_, layout_->components, symbols.controls),
+                      std::back_inserter(warnings));
+
+  statistics::Summary summary = statistics::summarise(means_, 0, layout_->components);
+  if (!std::ranges::all_of(summary.statistics, [](const Statistic& s) { return std::isfinite(s.mean); })) {
+    int bad = 0;
+    while (bad + 1 < means_.batches() && kernels::simd::all_finite(means_.row(bad))) ++bad;
+    throw non_finite_error(*layout_, means_.row(bad), "at these inputs, in every sample");
+  }
+  warn_of_spread(summary, warnings);
+  for (int number = 0; number < std::ssize(symbols.tallies); ++number) {
+    const auto& [length, warning, other] = symbols.tallies[number];
+    const double mean = warning.empty() ? 0 : tally(number)[0];
+    if (mean == 0) continue;
+    const double noticeable = 0.05 / std::sqrt(static_cast<double>(samples_done));
+    if (other == ir::none || std::min(mean, tally(other)[0]) > noticeable) warnings.push_back(warning);
+  }
+  if (average != nullptr && average->update(tally(build_.hooks.credit_tally), tally(build_.hooks.count_tally), seed)) {
+    warnings.emplace_back(
+        "The moving average has already seen this seed's samples, which biases the gradient. Give each run its own "
+        "seed.");
+  }
+  state->statistics = std::move(summary.statistics);
+  return detail::Access::make<Estimate>(std::move(state));
+}
+
+void Reporter::pull_back(std::span<const double> totals, const statistics::Batches& run,
+                         statistics::BatchMeans& means) {
+  means.lay_out(run, hoisted_.writes_columns());
+  weights_.assign(means.batches(), 1 / static_cast<double>(run.batch()));
+  weights_.back() = 1 / static_cast<double>(run.samples_in(means.batches() - 1));
+  hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
+}
+
+std::vector<double> Reporter::tally(int number) const {
+  const statistics::Summary summary =
+      statistics::summarise(means_, tally_columns_[number], build_.schedule->symbols().tallies[number].length);
+  std::vector<double> means(summary.statistics.size());
+  std::ranges::transform(summary.statistics, means.begin(), &Statistic::mean);
+  return means;
+}
+
+void Reporter::warn_of_spread(const statistics::Summary& summary, std::vector<std::string>& warnings) {
+  if (!summary.concentrated.empty()) {
+    const std::size_t others = summary.concentrated.size() - 1;
+    warnings.push_back(fmt::format(
+        "A few batches carry nearly all of {}{}, so its error cannot be trusted. Heavy tails and "
+        "rare events do this: use more samples, or change the model so that they matter less.",
+        layout_->describe(summary.concentrated[0]), others == 0 ? "" : fmt::format(" (and of {} more)", others)));
+  }
+  std::vector<int> unseen;
+  if (summary.statistics[0].std_error == 0) unseen.push_back(0);
+  for (const auto& [param, first, is_critic] : layout_->parameters) {
+    const auto is_zero = [](const Statistic& s) { return s.mean == 0 && s.std_error == 0; };
+    if (std::ranges::all_of(std::span(summary.statistics).subspan(first, param->size), is_zero))
+      unseen.push_back(first);
+    if (means_.run.samples_are_independent) continue;
+    // Sobol points can put the same number of samples across a kink in every batch.
+    for (int k = first; k < first + param->size; ++k) {
+      if (summary.statistics[k].std_error == 0 && summary.statistics[k].mean != 0) unseen.push_back(k);
+    }
+  }
+  if (unseen.empty()) return;
+  const std::vector<bool> random = random_components();
+  std::erase_if(unseen, [&](int component) { return !random[component]; });
+  if (unseen.empty()) return;
+  warnings.push_back(
+      fmt::format("Every batch gave the same result for {}, though it is random, so its error of 0 cannot be "
+                  "trusted. A rare event may never have been drawn: use more samples.",
+                  layout_->describe(unseen[0])));
+}
+
+std::vector<double> Reporter::pull_back_one(std::span<const double> totals) {
+  statistics::BatchMeans one{.columns = means_.columns};
+  pull_back(totals, {.samples = 1}, one);
+  std::vector<double> outputs = one.row(0);
+  outputs.resize(static_cast<std::size_t>(build_.schedule->symbols().objectives()) * layout_->components);
+  return outputs;
+}
+
+Error Reporter::non_finite(const NonFiniteSample& found) {
+  return non_finite_error(*layout_, pull_back_one(found.totals), fmt::format("in sample {}", found.sample));
+}
+
+std::vector<bool> Reporter::random_components() {
+  const std::vector<double> outputs = pull_back_one(hoisted_.random_columns());
+  const std::vector<double> at_zero = pull_back_one(std::vector<double>(build_.schedule->symbols().row_width()));
+  std::vector<bool> random(layout_->components);
+  for (int k = 0; k < layout_->components; ++k) random[k] = outputs[k] != at_zero[k];
+  return random;
+}
+
+}  // namespace montegrad::engine

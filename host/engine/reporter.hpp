@@ -1,0 +1,44 @@
+#pragma once
+
+#include "host/engine/average_state.hpp"
+#include "host/engine/batch_sums.hpp"
+#include "host/engine/build.hpp"
+#include "host/engine/diagnose.hpp"
+#include "host/statistics/batch_means.hpp"
+#include "host/statistics/estimate_state.hpp"
+#include "host/trace/tracer.hpp"
+
+namespace montegrad::engine {
+
+/// Turns a run's totals into an Estimate, with its errors and warnings.
+class Reporter {
+ public:
+  Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& model, const Build& build, Hoisted& hoisted);
+
+  const detail::ResultLayout& layout() const { return *layout_; }
+  int columns() const { return means_.columns; }
+
+  void warn_in_every_run(const std::string& warning) { standing_warnings_.push_back(warning); }
+
+  /// Throws if a result is not finite. Otherwise it also updates `average`, if there is one.
+  Estimate report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed, detail::AverageState* average);
+  Error non_finite(const NonFiniteSample& found);
+  /// Which components noise reaches, at the current inputs.
+  std::vector<bool> random_components();
+
+ private:
+  void pull_back(std::span<const double> totals, const statistics::Batches& run, statistics::BatchMeans& means);
+  std::vector<double> pull_back_one(std::span<const double> totals);
+  std::vector<double> tally(int number) const;
+  void warn_of_spread(const statistics::Summary& summary, std::vector<std::string>& warnings);
+
+  const Build& build_;
+  Hoisted& hoisted_;
+  std::shared_ptr<detail::ResultLayout> layout_;
+  std::vector<std::string> standing_warnings_;
+  std::vector<double> weights_;
+  std::vector<int> tally_columns_;
+  statistics::BatchMeans means_;
+};
+
+}  // namespace montegrad::engine

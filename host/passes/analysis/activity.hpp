@@ -1,0 +1,36 @@
+// Where derivatives flow.
+#pragma once
+
+#include "host/ir/analysis.hpp"
+#include "host/ir/builder.hpp"
+#include "host/ir/operands.hpp"
+
+namespace montegrad::passes {
+
+using ir::Builder;
+using ir::Flags;
+using ir::Graph;
+using ir::Id;
+using ir::LoopId;
+using ir::Node;
+using ir::none;
+using ir::Op;
+namespace trait = ir::trait;
+namespace with = ir::with;
+
+/// Whether a derivative passes between a node and its operand `k`.
+bool is_differentiable(const Graph& graph, const Node& node, std::size_t k);
+
+/// The nodes that have a derivative in some parameter.
+Flags find_parametric(const Graph& graph);
+
+/// Those of them whose derivative reaches an objective.
+Flags find_active(const Graph& graph);
+
+/// Whether the value of a node depends on operand `k`. A result names its loop only to come after it.
+inline bool is_data_edge(const Node& node, std::size_t k) { return node.op != Op::result || k == 0; }
+
+/// The carried values that their loop only ever adds to. Their adjoints are the same at every step.
+Flags find_running_sums(const Graph& graph, const Flags& live);
+
+}  // namespace montegrad::passes

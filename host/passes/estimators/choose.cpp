@@ -1,0 +1,252 @@
+// Picks an estimator for each draw z ~ q(theta). There are two:
+//
+//   pathwise   d/dtheta f(g(theta, noise)),  where z = g(theta, noise)
+//   score      f(z) d/dtheta log q(z)
+//
+// The first usually varies far less, but it sees only slopes. If a parameter can move a sample across a jump of f, as
+// in select(z > 0, 1, 0), the slope is 0 on both sides and the true gradient is missed. The second needs only a smooth
+// density and a fixed support.
+//
+// So, working back from the objective, a jump taints all that feeds it. A tainted draw is scored, which stops the
+// taint: a scored draw is a constant to what follows. A parameter that is still tainted has no unbiased estimator, and
+// is refused. Read `operand_role` first.
+#include "host/passes/estimators/estimators.hpp"
+
+#include <fmt/core.h>
+
+#include "host/passes/analysis/activity.hpp"
+
+namespace montegrad::passes {
+namespace {
+
+/// How the objective depends on a node. Each flag only ever rises.
+struct Role {
+  bool used = false;
+  bool differentiated = false;  // by a path with no stop_gradient or scored draw on it
+  bool absorbed = false;        // a -inf here might not show in the objective
+  Id jump = none;               // a jump that it feeds
+  int forced = none;            // a draw on the way to that jump that was told to be pathwise
+
+  bool merge(const Role& other) {
+    const Role before = *this;
+    used |= other.used;
+    differentiated |= other.differentiated;
+    absorbed |= other.absorbed;
+    if (jump == none) {
+      jump = other.jump;
+      forced = other.forced;
+    }
+    return *this != before;
+  }
+  bool operator==(const Role&) const = default;
+};
+
+constexpr Role only_used{.used = true};
+constexpr Role term{.used = true, .differentiated = true};
+
+bool keeps_infinity(const Node& node, std::size_t k) {
+  switch (node.op) {
+    case Op::div: return k == 0;
+    case Op::add:
+    case Op::sub:
+    case Op::neg:
+    case Op::mul:
+    case Op::dot:
+    case Op::select:
+    case Op::concat:
+    case Op::load:
+    case Op::scatter_add:
+    case Op::repeat:
+    case Op::row_sum:
+    case Op::carried:
+    case Op::result:
+    case Op::checked:
+    case Op::frozen_density: return true;
+    default: return false;
+  }
+}
+
+class Chooser {
+ public:
+  /// `draws` are those of the graph's own symbols, and are filled in.
+  Chooser(const Graph& graph, std::vector<ir::DrawInfo>& draws) : g_(graph), draws_(draws), role_(graph.size()) {}
+
+  std::vector<DrawReport> run() {
+    for (const ir::DrawInfo& draw : draws_) check_request(draw);
+    // A density comes after its draw, so even a graph with no loops needs repeated passes.
+    for (bool changed = true; changed;) {
+      changed = false;
+      for (Id id = g_.size() - 1; id >= 0; --id) changed = visit(id) || changed;
+    }
+    for (Id id = 0; id < g_.size(); ++id) {
+      if (g_[id].op == Op::draw) draws_[g_[id].draw()].chosen = choice(id);
+    }
+    for (Id id = 0; id < g_.size(); ++id) {
+      const bool is_param = g_[id].op == Op::input && g_.symbols->inputs[g_[id].input()].is_param;
+      if (is_param && role_[id].jump != none) refuse(g_.symbols->inputs[g_[id].input()], role_[id]);
+    }
+    const Flags parametric = find_parametric(g_);
+    std::vector<DrawReport> reports;
+    for (const Node& node : g_.nodes) {
+      if (node.op == Op::density) reports.push_back(report(node, parametric[node.as<ir::Density>().log_density]));
+    }
+    return reports;
+  }
+
+ private:
+  static std::string name(const ir::DrawInfo& draw) {
+    return fmt::format("the {} draw at {}", draw.distribution, draw.place.text());
+  }
+
+  static void check_request(const ir::DrawInfo& draw) {
+    const std::string where = fmt::format("{}: {}", draw.place.text(), draw.distribution);
+    if (draw.requested == Estimator::pathwise && draw.discrete) {
+      throw Error(where +
+                  ": the estimator is pathwise; a discrete draw has no path to differentiate. Use "
+                  "Estimator::automatic, or a relaxed distribution.");
+    }
+    if (draw.requested == Estimator::enumerate && draw.outcomes == 0) {
+      throw Error(where +
+                  ": the estimator is enumerate; that needs a fixed, finite set of outcomes. Use "
+                  "Estimator::automatic.");
+    }
+  }
+
+  Estimator choice(Id draw_node) const {
+    const ir::DrawInfo& draw = draws_[g_[draw_node].draw()];
+    if (draw.requested != Estimator::automatic) return draw.requested;
+    return draw.discrete || role_[draw_node].jump != none ? Estimator::score : Estimator::pathwise;
+  }
+
+  bool visit(Id id) {
+    const Node& node = g_[id];
+    if (node.op == Op::cost) return role_[node[0]].merge(term);
+    if (node.op == Op::density) return visit_density(id);
+    if (!role_[id].used) return false;
+    bool changed = false;
+    for (std::size_t k = 0; k < node.operands.size(); ++k)
+      changed = role_[node[k]].merge(operand_role(id, k)) || changed;
+    return changed;
+  }
+
+  bool visit_density(Id id) {
+    const auto density = g_[id].as<ir::Density>();
+    if (!role_[density.draw].used || choice(density.draw) == Estimator::pathwise) return false;
+    const Role bound{.used = true, .differentiated = true, .jump = id};
+    bool changed = role_[density.log_density].merge(term);
+    for (const Id x : {density.low, density.high}) changed = role_[x].merge(bound) || changed;
+    return changed;
+  }
+
+  Role operand_role(Id id, std::size_t k) const {
+    const Node& node = g_[id];
+    Role role = role_[id];
+    if (!role.differentiated || !is_data_edge(node, k)) return only_used;
+    bool jumps = false;
+    switch (node.op) {
+      case Op::stop_gradient: return only_used;
+      case Op::checked: return k == 0 ? role : Role{};
+      case Op::attach:
+        if (k == 2) return Role{};
+        break;
+      case Op::draw:
+        if (choice(id) != Estimator::pathwise) return only_used;
+        if (role.jump != none && role.forced == none) role.forced = node.draw();
+        break;
+      case Op::select:
+        if (k != 0) break;
+        jumps = node.seam() == ir::Seam::jump || (node.seam() == ir::Seam::support && role.absorbed);
+        if (!jumps && role.jump == none) return only_used;
+        break;
+      case Op::floor:
+      case Op::to_int: jumps = node.seam() == ir::Seam::jump; break;
+      case Op::search:
+      case Op::read: jumps = true; break;  // nothing is known of a cost from outside
+      default: break;
+    }
+    if (jumps && role.jump == none) role.jump = id;
+    role.absorbed |= !keeps_infinity(node, k);
+    return role;
+  }
+
+  std::string describe_jump(Id id) const {
+    const Node& node = g_[id];
+    if (node.op == Op::density) return "the edge of the support of " + name(draws_[node.draw()]);
+    if (node.op == Op::read) return "a cost computed outside, with no gradient, at " + node.place.text();
+    std::string_view what = node.op == Op::search ? "search_sorted" : ir::info(node.op).name;
+    if (node.op == Op::select && node.seam() == ir::Seam::support) what = "the edge of a log_prob's support";
+    if (node.op == Op::select && node.region != ir::top && node[0] == g_.loops[node.region].running)
+      what = "the end of fold_until";
+    return fmt::format("a jump ({}) at {}", what, node.place.text());
+  }
+
+  [[noreturn]] void refuse(const ir::InputInfo& param, const Role& role) const {
+    const Node& jump = g_[role.jump];
+    const std::string start =
+        fmt::format("{}: parameter {} (declared at {})", jump.place.text(), param.name, param.place.text());
+    const std::string as_data = fmt::format("make {} Data if you do not need its gradient", param.name);
+    if (role.forced != none) {
+      throw Error(
+          fmt::format("{} reaches {} through {}, which was told to be pathwise; the pathwise estimator misses "
+                      "jumps, so it would be biased. Use Estimator::automatic for that draw, or {}.",
+                      start, describe_jump(role.jump), name(draws_[role.forced]), as_data));
+    }
+    if (jump.op == Op::read) {
+      throw Error(fmt::format(
+          "{} reaches {} with no scored draw in between; from costs alone only the arguments of a distribution "
+          "can be differentiated. Move {} into them, set has_draw_gradients, or {}.",
+          start, describe_jump(role.jump), param.name, as_data));
+    }
+    if (jump.op == Op::density) {
+      const bool was_asked = draws_[jump.draw()].requested == Estimator::score;
+      throw Error(
+          fmt::format("{} moves {}, which {}; the score estimator needs a fixed support, so it would be biased. "
+                      "{}, or {}.",
+                      start, describe_jump(role.jump), was_asked ? "was told to be scored" : "must be scored",
+                      was_asked ? "Use Estimator::automatic for that draw"
+                                : "Replace the jump after the draw with smooth_step (which is biased)",
+                      as_data));
+    }
+    throw Error(
+        fmt::format("{} reaches {} with no scored draw in between; no estimator sees how a parameter moves a "
+                    "jump, so the gradient would be biased. Move {} into the arguments of a distribution, use "
+                    "select_continuous if the arms meet, use smooth_step (which is biased), or {}.",
+                    start, describe_jump(role.jump), param.name, as_data));
+  }
+
+  DrawReport report(const Node& density, bool is_parametric) const {
+    const ir::DrawInfo& draw = draws_[density.draw()];
+    const Role& role = role_[density.as<ir::Density>().draw];
+    DrawReport report{draw.distribution, draw.place.text(), draw.chosen, ""};
+    if (draw.requested != Estimator::automatic) {
+      report.reason = "as requested";
+    } else if (!role.used || (!is_parametric && draw.chosen == Estimator::score)) {
+      report.estimator = draw.discrete ? Estimator::score : Estimator::pathwise;
+      report.reason = role.used ? "no parameter moves it, so it adds no term" : "the objective does not use it";
+    } else if (draw.discrete) {
+      report.reason = "it is discrete";
+    } else {
+      report.reason = role.jump == none ? "it reaches no jump" : "it reaches " + describe_jump(role.jump);
+    }
+    return report;
+  }
+
+  const Graph& g_;
+  std::vector<ir::DrawInfo>& draws_;
+  std::vector<Role> role_;
+};
+
+}  // namespace
+
+Graph choose_estimators(const Graph& trace, Estimator for_continuous, std::vector<DrawReport>& reports) {
+  const auto symbols = std::make_shared<ir::Symbols>(*trace.symbols);
+  for (ir::DrawInfo& draw : symbols->draws) {
+    if (draw.requested == Estimator::automatic && !draw.discrete) draw.requested = for_continuous;
+  }
+  Graph chosen = trace;
+  chosen.symbols = symbols;
+  reports = Chooser(chosen, symbols->draws).run();
+  return chosen;
+}
+
+}  // namespace montegrad::passes

@@ -1,0 +1,33 @@
+// The passes that give each draw an unbiased estimator.
+#pragma once
+
+#include <vector>
+
+#include "host/ir/graph.hpp"
+#include "montegrad/estimate.hpp"
+
+namespace montegrad::passes {
+
+/// Sets `chosen` on every draw of a trace, and says why in `reports`. `for_continuous` is for the continuous draws that
+/// ask for none. Throws if no choice gives an unbiased gradient.
+ir::Graph choose_estimators(const ir::Graph& trace, Estimator for_continuous, std::vector<DrawReport>& reports);
+
+/// Throws unless each `path_derivative` draw keeps the gradient unbiased.
+void check_path_derivatives(const ir::Graph& graph);
+
+/// Wraps the model in a sum over the outcomes of its enumerated draws.
+ir::Graph enumerate_draws(const ir::Graph& graph);
+
+/// Breaks each cost into its additive terms, and moves the terms of a running sum into their loop.
+ir::Graph split_costs(const ir::Graph& graph);
+
+/// Removes the draws. A scored draw leaves a `score`, credited with the costs that depend on it.
+ir::Graph assign_credit(const ir::Graph& graph);
+
+/// Whether any draw adds a score term to the gradient.
+bool has_scores(const ir::Graph& graph);
+
+/// The inputs that are parameters of a fitted baseline, and of nothing else.
+ir::Flags find_critic_inputs(const ir::Graph& graph);
+
+}  // namespace montegrad::passes

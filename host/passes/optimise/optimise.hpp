@@ -1,0 +1,17 @@
+// The passes that change only speed and rounding.
+#pragma once
+
+#include "host/ir/graph.hpp"
+
+namespace montegrad::passes {
+
+/// Turns a loop over `dot(x[i], w)` into one over blocks of rows, so that it runs as small matrix products.
+ir::Graph block_row_loops(const ir::Graph& graph);
+
+/// Joins a product to the sum or accumulation that is its only use.
+ir::Graph fuse_products(const ir::Graph& graph);
+
+/// Makes the accuracy of a sum in a sample independent of its length. It must be the last pass.
+ir::Graph split_long_sums(const ir::Graph& graph);
+
+}  // namespace montegrad::passes

@@ -1,0 +1,110 @@
+#include "host/passes/pipeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/passes/checks/checks.hpp"
+#include "host/passes/estimators/estimators.hpp"
+#include "host/passes/optimise/optimise.hpp"
+#include "host/passes/sampling/sampling.hpp"
+
+namespace montegrad::passes {
+namespace {
+
+using Kind = BaselineSpec::Kind;
+
+bool is_scored_against_a_guess(const ir::DrawInfo& draw, const BaselineSpec& baseline) {
+  return draw.chosen == Estimator::score && (draw.has_critic || baseline.kind == Kind::constant);
+}
+
+/// Under enumeration a scored draw is credited once for each combination, so one guess at its costs fits none.
+void check_baselines_under_enumeration(const PreparedGraph& model) {
+  for (const ir::DrawInfo& draw : model.graph.symbols->draws) {
+    if (!is_scored_against_a_guess(draw, model.baseline)) continue;
+    throw Error(
+        fmt::format("{}: {}: this scored draw has a constant or traced baseline; beside an enumerated draw its "
+                    "costs are split by outcome, and no one value fits them. Use Baseline::leave_one_out.",
+                    draw.place.text(), draw.distribution));
+  }
+}
+
+class EffectFilter : public ir::Rewriter {
+ public:
+  EffectFilter(const Graph& graph, bool keep_writes) : Rewriter(graph), keep_writes_(keep_writes) {}
+
+ private:
+  Id rewrite(Id id) override {
+    return ir::is_effect(in[id].op) && (in[id].op == Op::write) != keep_writes_ ? none : copy(id);
+  }
+  bool keep_writes_;
+};
+
+/// Returns a function that makes a pass's result the new `graph`.
+auto stepper(Graph& graph, const Watcher& watch) {
+  return [&](std::string_view pass, Graph result) {
+    graph = std::move(result);
+    if (watch) watch(pass, graph);
+  };
+}
+
+void note_unfitted_critics(PreparedGraph& model) {
+  if (std::ranges::count(model.critic_inputs, 1) > 0) return;
+  for (const ir::DrawInfo& draw : model.graph.symbols->draws) {
+    if (!draw.has_critic || !draw.fit_critic) continue;
+    model.notes.push_back(
+        fmt::format("The baseline at {} is not fitted: it has no parameter that the objective does not also use.",
+                    draw.place.text()));
+  }
+}
+
+}  // namespace
+
+PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpec& baseline, const Watcher& watch) {
+  // Not in the initialiser: if that throws, g++ 12 destroys a defaulted member twice.
+  PreparedGraph model{.baseline = baseline};
+  const Graph& graph = model.graph;
+  const auto step = stepper(model.graph, watch);
+  step("choose_estimators", choose_estimators(trace, estimator, model.draws));
+  model.critic_inputs = find_critic_inputs(graph);
+  note_unfitted_critics(model);
+  check_path_derivatives(graph);
+  step("place_checks", place_checks(graph));
+  step("watch_clamped_draws", watch_clamped_draws(graph));
+  step("watch_moved_zeros", watch_moved_zeros(graph));
+  if (std::ranges::count(model.draws, Estimator::enumerate, &DrawReport::estimator) > 0) {
+    check_baselines_under_enumeration(model);
+    step("enumerate_draws", enumerate_draws(graph));
+  }
+  if (baseline.sampling == Sampling::antithetic) step("pair_antithetically", pair_antithetically(graph));
+  if (baseline.sampling == Sampling::sobol) {
+    const bool needs_partners = baseline.kind == Kind::leave_one_out && has_scores(graph);
+    step("use_sobol_points", use_sobol_points(graph, needs_partners, model.notes));
+  }
+  return model;
+}
+
+PreparedGraph half_of(const PreparedGraph& model, bool writes_draws) {
+  PreparedGraph half = model;
+  half.graph = EffectFilter(model.graph, writes_draws).run();
+  return half;
+}
+
+Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Watcher& watch) {
+  Graph graph;
+  const auto step = stepper(graph, watch);
+  step("lower_checks", lower_checks(model.graph));
+  // A guess is at the costs as the user wrote them, with any terms that the draw does not affect.
+  const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, model.baseline); };
+  if (std::ranges::none_of(graph.symbols->draws, has_guess)) step("split_costs", split_costs(graph));
+  step("assign_credit", assign_credit(graph));
+  if (tuning.block_rows) step("block_row_loops", block_row_loops(graph));
+  Differentiated result = differentiate(graph, model.baseline, tuning.loops);
+  step("differentiate", std::move(result.graph));
+  step("fuse_products", fuse_products(graph));
+  if (tuning.split_long_sums) step("split_long_sums", split_long_sums(graph));
+  result.graph = std::move(graph);
+  return result;
+}
+
+}  // namespace montegrad::passes

@@ -1,0 +1,41 @@
+// The order of the passes. docs/architecture.md follows a model through them.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "host/passes/autodiff/adjoints.hpp"
+#include "montegrad/estimate.hpp"
+
+namespace montegrad::passes {
+
+/// A trace with its estimators, noise and checks settled. Nothing in it depends on the back end.
+struct PreparedGraph {
+  Graph graph;  // still has its `checked` marks, so a failing sample can be replayed through it
+  BaselineSpec baseline;
+  std::vector<DrawReport> draws;
+  std::vector<std::string> notes;
+  Flags critic_inputs;
+};
+
+/// Sees the graph after each pass that runs, with that pass's name.
+using Watcher = std::function<void(std::string_view, const Graph&)>;
+
+/// The passes that are the same for every back end. Throws if the model cannot be estimated without bias under these
+/// settings. `estimator` is for the continuous draws that ask for none.
+PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpec& baseline, const Watcher& watch = {});
+
+/// A model with a cost from outside runs in two halves: one writes the draws, and the other takes the costs.
+PreparedGraph half_of(const PreparedGraph& model, bool writes_draws);
+
+/// What a back end prefers.
+struct Tuning {
+  LoopCosts loops;
+  bool block_rows = false;
+  bool split_long_sums = false;
+};
+
+/// The rest of the passes, which give the graph that a back end runs.
+Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Watcher& watch = {});
+
+}  // namespace montegrad::passes

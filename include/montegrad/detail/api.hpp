@@ -1,0 +1,15 @@
+#pragma once
+
+/// The shared library exports only what is declared in a namespace with this mark.
+#define MONTEGRAD_API [[gnu::visibility("default")]]
+
+// What the public classes point to. They are declared outside the mark, so that their members stay hidden.
+namespace montegrad::detail {
+class AverageState;
+class Engines;
+struct EstimateState;
+class ExternalEngine;
+struct InputState;
+struct OptimizerState;
+struct ShareState;
+}  // namespace montegrad::detail

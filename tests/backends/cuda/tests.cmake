@@ -1,0 +1,41 @@
+# The shared runtime, unlike the static one, gives way to the simulator's.
+target_compile_definitions(test_support PRIVATE MONTEGRAD_WITH_CUDA)
+target_link_libraries(test_support PRIVATE CUDA::toolkit)
+target_link_libraries(montegrad_tests PRIVATE CUDA::cudart)
+target_link_libraries(unit_tests PRIVATE CUDA::cudart_static)
+
+file(GLOB gpu_sources CONFIGURE_DEPENDS backends/cuda/*.cpp backends/cuda/*.cu)
+add_executable(gpu_tests ${gpu_sources})
+target_compile_definitions(gpu_tests PRIVATE
+  SIMULATED_TOOLKIT="${CMAKE_CURRENT_BINARY_DIR}/simulator/toolkit" NVRTC_LIBRARY="${CUDA_nvrtc_LIBRARY}")
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include)
+target_include_directories(gpu_tests SYSTEM PRIVATE ${cuda_include}/cccl)
+target_compile_options(gpu_tests PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;--no-compress>")
+target_link_libraries(gpu_tests PRIVATE test_support workloads montegrad_internals ptxsim GTest::gtest_main)
+set_target_properties(gpu_tests PROPERTIES CUDA_RUNTIME_LIBRARY None CUDA_ARCHITECTURES 90-virtual LINKER_LANGUAGE CXX
+  UNITY_BUILD ${MONTEGRAD_UNITY_BUILD})
+set_source_files_properties(backends/cuda/curand_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_dependencies(gpu_tests ptxsim_nvrtc)
+discover_tests(gpu_tests simulated)
+
+# Runs a command on the simulated GPU. Those labelled `simulated_long` are left to scripts/gpu-check --simulated.
+function(add_simulated_test name label)
+  add_test(NAME Simulated.${name} COMMAND ${CMAKE_CURRENT_BINARY_DIR}/simulator/run env MONTEGRAD_REQUIRE_GPU=1 ${ARGN})
+  set_tests_properties(Simulated.${name} PROPERTIES ${test_properties} LABELS ${label} COST 50)
+endfunction()
+
+if(BUILD_SHARED_LIBS)
+  set(long_suites */Expectations.*:*/Samplers.*:*/Densities.*:*/gpu64*)
+  foreach(shard 0 1 2 3)
+    set(run_shard GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} $<TARGET_FILE:montegrad_tests> --gtest_brief=1)
+    add_simulated_test(Float32/${shard} simulated ${run_shard} --gtest_filter=*/gpu*-${long_suites})
+    add_simulated_test(Float64/${shard} simulated_long ${run_shard} --gtest_filter=*/gpu64*)
+    add_simulated_test(Distributions/${shard} simulated_long ${run_shard}
+      --gtest_filter=*/Expectations.*/gpu32*:*/Samplers.*/gpu32*:*/Densities.*/gpu32*)
+  endforeach()
+  add_simulated_test(WorkloadsInFloat64 simulated $<TARGET_FILE:montegrad_tests> --gtest_filter=*/Workloads.*/gpu64)
+  add_simulated_test(Demo simulated_long MONTEGRAD_DEVICE=gpu $<TARGET_FILE:usage_tests> --gtest_filter=Example.Logistic*)
+endif()
+
+add_test(NAME GpuCheck.AdaptsToItsHost COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/backends/cuda/check_script_test)
+set_tests_properties(GpuCheck.AdaptsToItsHost PROPERTIES ${test_properties} LABELS usage)

@@ -1,0 +1,197 @@
+// Every rank runs every test. Each compares what the ranks get together with what it gets alone.
+#include <future>
+#include <montegrad/mpi.hpp>
+
+#include "host/common/access.hpp"
+#include "tests/support/support.hpp"
+
+namespace {
+
+using support::expect_error;
+
+int rank() {
+  int own = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &own);
+  return own;
+}
+
+int ranks() {
+  int count = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &count);
+  return count;
+}
+
+bool is_last() { return rank() == ranks() - 1; }
+
+struct Walk {
+  Real operator()() const {
+    const Int kind = mg::sample(mg::Categorical::from_logits(logits));
+    const Real end = mg::fold(5, 0.0, [&](Int, Real x) { return x + mg::sample(mg::Normal(kind, scale)); });
+    return square(end - 5);
+  }
+  mg::Param<Vector> logits{"logits", {0.0, 0.5, -1.0}};
+  mg::Param<Real> scale{"scale", 0.7, mg::Bounds::positive()};
+};
+
+std::int64_t bytes_gathered = 0;
+int collectives = 0;
+bool next_gather_fails = false;
+
+TEST(Ranks, GiveTheBitsOfOneProcess) {
+  const Walk model;
+  for (const mg::Sampling sampling : {mg::Sampling::independent, mg::Sampling::antithetic, mg::Sampling::sobol}) {
+    const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, model, {.sampling = sampling});
+    for (const std::uint64_t samples : {2, 100, 12345, 3'000'001}) {
+      const mg::RunOptions run{.samples = samples, .seed = 5, .threads = 1};
+      support::expect_identical(program.estimate(run), program.local().estimate(run), {model.logits, model.scale});
+    }
+  }
+}
+
+TEST(Ranks, TrainToTheBitsOfOneProcess) {
+  const Walk together, alone;
+  const mg::TrainOptions options{.method = mg::Adam{0.1}, .steps = 60, .samples = 500, .threads = 1};
+  mg::mpi::minimize(mg::mpi::compile(MPI_COMM_WORLD, together), options);
+  mg::minimize(mg::compile(alone), options);
+  EXPECT_EQ(together.logits.get(), alone.logits.get());
+  EXPECT_EQ(together.scale.get(), alone.scale.get());
+  EXPECT_LT(together.scale.get(), 0.2);
+}
+
+TEST(Ranks, SendNoMoreForMoreSamples) {
+  const mg::Param mu("mu", 1.0);
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, [&] { return mg::sample(mg::Normal(mu, 1)); });
+  const auto traffic = [&](int log_samples) {
+    bytes_gathered = 0;
+    program.estimate({.samples = std::uint64_t{1} << log_samples});
+    return bytes_gathered;
+  };
+  const std::int64_t few = traffic(17);
+  EXPECT_GT(few, 0);
+  EXPECT_LT(traffic(28), few + few / 4);
+}
+
+TEST(Ranks, AllHearOfAnErrorOnOneAndCarryOn) {
+  const std::string culprit = "On rank " + std::to_string(ranks() - 1);
+  const auto fails_on_one = [] { return is_last() ? throw std::runtime_error("no data here") : mg::standard_normal(); };
+  expect_error([&] { mg::mpi::compile(MPI_COMM_WORLD, fails_on_one); }, {culprit, "no data here"});
+
+  mg::Data scale("scale", is_last() ? -1.0 : 1.0);
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, [&] { return mg::sample(mg::Normal(3, scale)); });
+  expect_error([&] { program.estimate(); }, {culprit, "scale is -1"});
+  scale.set(1);
+  EXPECT_NEAR(program.estimate().value().mean, 3, 0.02);
+}
+
+TEST(Ranks, StopTrainingTogether) {
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  const auto stops_on_one = [](int step, const mg::Estimate&) { return !is_last() || step < 2; };
+  EXPECT_EQ(mg::mpi::minimize(program, {.on_step = stops_on_one}).values.size(), 3);
+  const auto throws_on_one = [](int, const mg::Estimate&) {
+    return is_last() ? throw std::runtime_error("disk full") : true;
+  };
+  expect_error([&] { mg::mpi::minimize(program, {.on_step = throws_on_one}); }, {"disk full"});
+}
+
+TEST(Ranks, ThatDisagreeAllGetAnError) {
+  if (ranks() == 1) GTEST_SKIP() << "One rank cannot disagree.";
+  const int odd = is_last() ? 1 : 0;
+  const mg::Param mu("mu", 1.0), own_mu("mu", 1.0 + odd);
+  const auto program = [](const mg::Param<Real>& loc, double scale) {
+    return mg::mpi::compile(MPI_COMM_WORLD, [&] { return square(mg::sample(mg::Normal(loc, scale))); });
+  };
+  expect_error([&] { program(mu, 1 + odd).estimate(); }, {"model"});
+  expect_error([&] { program(own_mu, 1).estimate(); }, {"mu"});
+  expect_error([&] { program(mu, 1).estimate({.seed = 7U + odd}); }, {"seed"});
+  expect_error([&] { program(mu, 1).estimate({.samples = 1000U + odd}); }, {"sample count"});
+  expect_error([&] { mg::mpi::minimize(program(mu, 1), {.steps = 5 + odd}); }, {"number of steps"});
+  expect_error([&] { mg::mpi::minimize(program(mu, 1), {.method = mg::Sgd{0.1 + odd}}); }, {"mu"});
+}
+
+TEST(Ranks, ThatDisagreeOnTheScheduleOrFailInItAllGetAnError) {
+  if (ranks() == 1) GTEST_SKIP() << "One rank cannot disagree.";
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  expect_error([&] { mg::mpi::minimize(program, {.schedule = [](double) { return is_last() ? 1 + 1e-9 : 1; }}); },
+               {"schedule"});
+  const auto fails = [](double done) { return is_last() && done > 0 ? throw std::runtime_error("no rate") : 1.0; };
+  expect_error([&] { mg::mpi::minimize(program, {.schedule = fails}); }, {"step 1", "no rate"});
+}
+
+TEST(Ranks, TakeTwoCollectivesAStepAndOneMoreForACallback) {
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  mg::TrainOptions options{.steps = 10, .samples = 64, .schedule = mg::cosine_decay()};
+  for (const int per_step : {2, 3}) {
+    collectives = 0;
+    mg::mpi::minimize(program, options);
+    EXPECT_EQ(collectives, 2 + 10 * per_step);
+    if (is_last()) options.on_step = [](int, const mg::Estimate&) { return true; };
+  }
+}
+
+TEST(Ranks, GetAnErrorAndNotAnAbortWhenMpiFails) {
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  next_gather_fails = true;
+  expect_error([&] { program.estimate({.samples = 64}); }, {"MPI_Allgather failed"});
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
+  EXPECT_EQ(handler, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST(Ranks, RefuseWhatIsNotOneGroupOrNotTheirThread) {
+  expect_error([] { mg::mpi::compile(MPI_COMM_NULL, Walk()); }, {"MPI_COMM_NULL"});
+  std::async(std::launch::async, [] {
+    expect_error([] { mg::mpi::compile(MPI_COMM_WORLD, Walk()); }, {"MPI_THREAD_SERIALIZED"});
+  }).get();
+  if (ranks() == 1) return;
+  MPI_Comm half = MPI_COMM_NULL, between = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank() % 2, 0, &half);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank() % 2, 0, &between);
+  expect_error([&] { mg::mpi::compile(between, Walk()); }, {"intercommunicator"});
+  MPI_Comm_free(&between);
+  MPI_Comm_free(&half);
+}
+
+TEST(Ranks, InSeparateCommunicatorsStillShareTheCores) {
+  const auto threads_on = [](MPI_Comm communicator) {
+    return mg::detail::Access::threads(mg::mpi::compile(communicator, Walk()));
+  };
+  EXPECT_EQ(threads_on(MPI_COMM_SELF), threads_on(MPI_COMM_WORLD));
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level != MPI_THREAD_SINGLE) return;
+  EXPECT_EQ(threads_on(MPI_COMM_WORLD), 1);
+  if (std::thread::hardware_concurrency() == 1) return;
+  EXPECT_NE(mg::mpi::compile(MPI_COMM_WORLD, Walk()).local().explain().find("MPI_THREAD_FUNNELED"), std::string::npos);
+}
+
+}  // namespace
+
+/// MPI's profiling interface lets a program stand in front of any call.
+int MPI_Allgatherv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, const int recvcounts[],
+                   const int displs[], MPI_Datatype recvtype, MPI_Comm comm) {
+  ++collectives;
+  int members = 0;
+  MPI_Comm_size(comm, &members);
+  for (int k = 0; k < members; ++k) bytes_gathered += recvcounts[k];
+  return PMPI_Allgatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm);
+}
+
+int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount,
+                  MPI_Datatype recvtype, MPI_Comm comm) {
+  ++collectives;
+  return PMPI_Allgather(sendbuf, std::exchange(next_gather_fails, false) ? -1 : sendcount, sendtype, recvbuf, recvcount,
+                        recvtype, comm);
+}
+
+/// With the argument `single`, MPI is started for one thread.
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  expect_error([] { mg::mpi::compile(MPI_COMM_WORLD, Walk()); }, {"not been started", "MPI_THREAD_FUNNELED"});
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, argc > 1 ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED, &provided);
+  const int status = RUN_ALL_TESTS();
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, Walk());
+  MPI_Finalize();
+  expect_error([&] { program.estimate(); }, {"finalised"});
+  return status != 0 || testing::UnitTest::GetInstance()->Failed() ? 1 : 0;
+}

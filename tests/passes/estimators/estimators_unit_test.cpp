@@ -1,0 +1,120 @@
+#include "tests/support/graphs.hpp"
+
+namespace {
+
+using support::after;
+
+/// A fair coin whose log density is just `slope * x`, to keep the graphs short.
+struct Coin {
+  static constexpr const char* name = "Coin";
+  static mg::Support support() { return {.low = 0, .high = 1, .discrete = true, .outcomes = 2}; }
+  static Real draw() { return floor(2 * mg::standard_uniform()); }
+  Real log_prob(Real x) const { return slope * x; }
+  Real slope;
+};
+
+TEST(ChooseEstimators, ScoresOnlyTheDrawsThatFeedAJump) {
+  const mg::Param mu("mu", 0.0);
+  const mg::ir::Graph trace = support::trace_of([&] {
+    const Real first = mg::sample(mg::Normal(mu, 1));
+    const Real second = mg::sample(mg::Normal(first, 1));
+    const Real third = mg::sample(mg::Normal(mu, 1));
+    return select(second > 0, third, 0);
+  });
+  const auto steps = support::run_passes(trace, {});
+  std::vector<Estimator> chosen;
+  for (const mg::ir::DrawInfo& draw : steps.at(0).second.symbols->draws) chosen.push_back(draw.chosen);
+  EXPECT_EQ(chosen, (std::vector{Estimator::pathwise, Estimator::score, Estimator::pathwise}));
+}
+
+TEST(SplitCosts, ScalesEachTerm) {
+  const auto model = [] {
+    const Real a = mg::standard_normal(), b = mg::standard_normal(), c = mg::standard_normal();
+    return a + 3 * (b - c);
+  };
+  EXPECT_EQ(after("split_costs", model), R"(
+v0 = noise site=0
+v1 = noise site=1
+v2 = noise site=2
+cost v0 objective=0
+v3 = mul v1 3
+cost v3 objective=0
+v4 = mul v2 -3
+cost v4 objective=0
+)");
+}
+
+TEST(SplitCosts, MovesASumsTermsIntoItsLoop) {
+  EXPECT_EQ(after("split_costs", [] { return mg::sum(4, [](Int) { return mg::standard_normal(); }); }), R"(
+v0 = loop over v1 < 4
+  v2 = noise v1 site=0
+  cost v2 objective=0
+)");
+}
+
+TEST(AssignCredit, GivesADrawOnlyTheCostsThatDependOnIt) {
+  const mg::Param p("p", 0.0);
+  EXPECT_EQ(after("assign_credit", [&] { return mg::sample(Coin{p}) + mg::standard_normal(); }), R"(
+v0 = input input=0
+v1 = noise site=0
+v2 = noise site=1
+v3 = mul 2 v2
+v4 = floor v3
+v5 = stop_gradient v4
+v6 = mul v0 v5
+v7 = score v6 true 0 draw=0
+credit v7 v5 objective=0
+cost v5 objective=0
+cost v1 objective=0
+)");
+}
+
+TEST(AssignCredit, CarriesTheScoresOfEarlierSteps) {
+  const mg::Param p("p", 0.0);
+  const auto model = [&] {
+    mg::fold(4, 1.0, [&](Int, Real x) {
+      const Real next = x * mg::sample(Coin{p});
+      mg::add_cost(next);
+      return next;
+    });
+    return Real(0);
+  };
+  EXPECT_EQ(after("assign_credit", model), R"(
+v0 = input input=0
+v1 = loop over v2 < 4
+  v3 = carried 1 v11
+  v4 = carried 0 v12
+  v5 = noise v2 site=0
+  v6 = mul 2 v5
+  v7 = floor v6
+  v8 = stop_gradient v7
+  v9 = mul v0 v8
+  v10 = score v9 true 0 draw=0
+  v11 = mul v3 v8
+  credit v10 v11 objective=0
+  credit v4 v11 objective=0
+  cost v11 objective=0
+  v12 = add v4 v10
+)");
+}
+
+TEST(EnumerateDraws, WeighsEachOutcomeInALoop) {
+  const mg::Param p("p", 0.0);
+  EXPECT_EQ(after("enumerate_draws", [&] { return exp(mg::sample(Coin{p}, Estimator::enumerate)); }), R"(
+v0 = input input=0
+v1 = table table=0
+v2 = loop over v3 < 2
+  v4 = int_div v3 v1
+  v5 = int_mod v4 2
+  v6 = to_real v5
+  v7 = mul v0 v6
+  v8 = exp v6
+  v9 = exp v7
+  v10 = equal v9 0
+  v11 = mul v9 v8
+  v12 = select v10 0 v11
+  cost v12 objective=0
+)");
+}
+
+}  // namespace

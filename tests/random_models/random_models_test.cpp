@@ -1,0 +1,143 @@
+// Seeded random models against an oracle that shares no code with the library. For a longer search, set
+// MONTEGRAD_RANDOM_MODELS to a number of models.
+#include <cstdlib>
+#include <sstream>
+
+#include "tests/random_models/worlds.hpp"
+#include "tests/support/support.hpp"
+
+namespace random_models {
+
+namespace {
+
+using Statistics = std::vector<mg::Statistic>;
+
+/// In the order of the truth. A parameter that is never read has a derivative of 0.
+Statistics estimate(const Compiled& compiled, std::uint64_t samples, unsigned seed) {
+  const Statistics read =
+      support::flatten(compiled.program.estimate({.samples = samples, .seed = seed, .threads = 1}), compiled.params);
+  Statistics all(parameters + 1);
+  for (std::size_t k = 0; k < read.size(); ++k) all[compiled.components[k]] = read[k];
+  return all;
+}
+
+/// Empty if they agree to within this many standard errors, plus rounding.
+std::string difference(const Statistics& found, const Statistics& right, double errors, double rounding) {
+  double scale = 1;
+  for (const mg::Statistic& s : right) scale = std::max(scale, std::abs(s.mean));
+  for (int k = 0; k <= parameters; ++k) {
+    const double allowed = errors * std::hypot(found[k].std_error, right[k].std_error) + rounding * scale;
+    if (std::abs(found[k].mean - right[k].mean) <= allowed) continue;
+    return (std::ostringstream() << "component " << k << " is " << found[k] << ", and should be " << right[k]).str();
+  }
+  return "";
+}
+
+struct Verdict {
+  bool was_refused = false;
+  std::string fault;
+};
+
+/// A quick look, and a much closer one on fresh samples at anything suspicious. The oracle runs `truth_of`.
+Verdict screen(const Model& model, const Model& truth_of, unsigned seed) try {
+  const Precision precision = model.float64 ? Precision::float64 : Precision::float32;
+  const auto compiled = compile_model(model, {.device = mg::Device::cpu, .precision = precision}, seed);
+  if (!compiled) return {.was_refused = true};
+  const double rounding = model.float64 && model.family != Family::normal ? 1e-7 : 1e-4;
+  if (difference(estimate(*compiled, 1 << 14, seed), truth(truth_of, 2000, seed), 4, rounding).empty()) return {};
+  return {.fault = difference(estimate(*compiled, 1 << 18, seed + 1), truth(truth_of, 1 << 16, seed + 1), 5, rounding)};
+} catch (const mg::Error& error) {
+  return {.fault = error.what()};
+}
+
+class RandomModelFamily : public testing::TestWithParam<Family> {};
+INSTANTIATE_TEST_SUITE_P(Of, RandomModelFamily, testing::Values(Family::finite, Family::normal, Family::any));
+
+TEST_P(RandomModelFamily, AgreesWithTheOracle) {
+  const char* wanted = std::getenv("MONTEGRAD_RANDOM_MODELS");  // NOLINT(concurrency-mt-unsafe)
+  const unsigned count = wanted != nullptr ? std::stoul(wanted) : GetParam() == Family::finite ? 150 : 50;
+  unsigned refused = 0;
+  for (unsigned seed = 0; seed < count; ++seed) {
+    const Model model = generate(seed, GetParam());
+    const Verdict verdict = screen(model, model, seed);
+    refused += verdict.was_refused ? 1 : 0;
+    if (verdict.fault.empty()) continue;
+    const Model small = shrink(model, [&](const Model& m) { return !screen(m, m, seed).fault.empty(); });
+    FAIL() << "Seed " << seed << ": " << verdict.fault << "\nShrunk, " << screen(small, small, seed).fault << '\n'
+           << print(small);
+  }
+  EXPECT_LE(refused, count / 4);
+}
+
+TEST(RandomModelScreen, FindsAndShrinksAPlantedFault) {
+  const auto fails = [](const Model& model) {
+    Model other = model;
+    for (double& theta : other.theta) theta += 0.05;
+    return !screen(model, other, 1).fault.empty();
+  };
+  int found = 0;
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    const Model model = generate(seed, Family::finite);
+    if (!fails(model) || ++found > 1) continue;
+    const Model small = shrink(model, fails);
+    EXPECT_TRUE(fails(small));
+    EXPECT_NE(print(small).find("skipped"), std::string::npos) << print(small);
+  }
+  EXPECT_GE(found, 5);
+}
+
+int operations_run_by(const std::vector<Statement>& body) {
+  int count = 0;
+  for (const Statement& s : body) count += 1 + s.steps * operations_run_by(s.body);
+  return count;
+}
+
+class RandomModels : public support::OnBackend {
+ protected:
+  /// Calls `check` with the first models of a family that are small enough and not refused, here and on another back
+  /// end.
+  static void for_models(Family family, int count, int most_operations,
+                         const std::function<void(const Model&, const Compiled&, const Compiled&)>& check) {
+    const mg::Device other = GetParam().backend == support::Backend::cpu ? mg::Device::reference : mg::Device::cpu;
+    for (unsigned seed = is_single() ? 10000 : 20000; count > 0; ++seed) {
+      const Model model = generate(seed, family);
+      if (operations_run_by(model.body) > most_operations) continue;
+      SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + print(model));
+      with_options({}, [&](const mg::CompileOptions& options) {
+        const auto own = compile_model(model, options, seed),
+                   peer = compile_model(model, {.device = other, .precision = options.precision}, seed);
+        ASSERT_EQ(own.has_value(), peer.has_value());
+        if (!own || !peer) return;
+        check(model, *own, *peer);
+        --count;
+      });
+      if (HasFailure()) return;
+    }
+  }
+  static bool is_compiled() { return GetParam().backend == support::Backend::gpu; }
+};
+INSTANTIATE_TEST_SUITE_P(On, RandomModels, testing::ValuesIn(support::every_fast_setup()), support::name_of);
+
+TEST_P(RandomModels, AgreeDrawForDrawWithAnotherBackEnd) {
+  for (const Family family : {Family::finite, Family::normal, Family::any}) {
+    for_models(family, is_compiled() ? 3 : 60, 10000, [](const Model&, const Compiled& own, const Compiled& peer) {
+      EXPECT_EQ(difference(estimate(own, 40, 3), estimate(peer, 40, 3), 1e-6, is_single() ? 1e-4 : 1e-8), "");
+    });
+  }
+}
+
+TEST_P(RandomModels, AreUnbiased) {
+  if (!is_fast()) GTEST_SKIP() << "This takes millions of samples.";
+  for (const Family family : {Family::finite, Family::normal}) {
+    for_models(family, 6, 50, [](const Model& model, const Compiled& own, const Compiled&) {
+      const Statistics all = truth(model);
+      std::vector<double> exact;
+      for (const int k : own.components) exact.push_back(all[k].mean);
+      support::expect_unbiased(own.program, own.params, exact);
+    });
+  }
+}
+
+}  // namespace
+
+}  // namespace random_models

@@ -1,0 +1,23 @@
+// The two ways to run a model.
+#pragma once
+
+#include <optional>
+
+#include "tests/random_models/model.hpp"
+
+namespace random_models {
+
+/// The value, then each derivative. They are exact, with errors of 0, unless the model is of Family::any.
+std::vector<mg::Statistic> truth(const Model& model, int samples = 0, unsigned seed = 0);
+
+struct Compiled {
+  mg::Program program;
+  std::vector<mg::AnyParam> params;  // those that the model reads
+  std::vector<int> components;       // of the truth, for the value and those
+};
+
+/// Nothing, if the library refuses the model for one of the reasons that the generator can give it. The program has
+/// run once at other inputs, which fills its moving average and must leave nothing stale.
+std::optional<Compiled> compile_model(const Model& model, const mg::CompileOptions& where, unsigned seed);
+
+}  // namespace random_models
