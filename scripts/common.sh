@@ -42,6 +42,7 @@ need_python() {
 }
 
 # configure [CMAKE_ARGUMENT...]
+# shellcheck disable=SC2120 # only other scripts pass it options
 configure() {
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   cmake -S "$root" -B "$build" --log-level=WARNING "$@" >/dev/null

@@ -19,7 +19,7 @@ struct Access {
   static auto& engines(auto& program) { return program.engines_; }
   static auto communicator(const auto& program) { return program.communicator_; }
   static auto threads(const auto& program) { return program.threads_; }
-  static auto kind(const auto& baseline) { return baseline.kind_; }
+  static auto kind(const auto& baseline) { return baseline.kind(); }
   static auto constant(const auto& baseline) { return baseline.constant_; }
   static auto& average(const auto& baseline) { return baseline.average_; }
 };

@@ -62,6 +62,8 @@ class Baseline {
   friend detail::Access;
   enum class Kind : std::uint8_t { none, leave_one_out, constant, moving_average };
   explicit constexpr Baseline(Kind kind) noexcept : kind_(kind) {}
+  Kind kind() const { return kind_; }
+
   Kind kind_;
   double constant_ = 0;
   std::shared_ptr<detail::AverageState> average_;

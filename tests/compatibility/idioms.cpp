@@ -18,16 +18,11 @@ void expect(bool holds, const char* what) {
 bool near(double a, double b) { return std::abs(a - b) <= 2e-5 * (1 + std::abs(b)); }
 
 // The user's own functions, with names that the library might want. None means what the library's would.
-#define OWN_NAMES(X)                                                                                             \
-  X(relu)                                                                                                        \
-  X(matmul)                                                                                                      \
-  X(transpose)                                                                                                   \
-  X(mean)                                                                                                        \
-  X(variance)                                                                                                    \
-  X(quantile)                                                                                                    \
-  X(tan)                                                                                                         \
-  X(atan) X(sinh) X(cosh) X(logit) X(clamp) X(norm) X(cdf) X(sign) X(round) X(ceil) X(prod) X(outer) X(cholesky) \
-      X(solve) X(observe) X(output) X(minibatch)
+// clang-format off
+#define OWN_NAMES(X) \
+  X(relu) X(matmul) X(transpose) X(mean) X(variance) X(quantile) X(tan) X(atan) X(sinh) X(cosh) X(logit) X(clamp) \
+  X(norm) X(cdf) X(sign) X(round) X(ceil) X(prod) X(outer) X(cholesky) X(solve) X(observe) X(output) X(minibatch)
+// clang-format on
 
 namespace plain {
 #define X(name)                                              \

@@ -24,8 +24,9 @@ TEST(Pipeline, MakesTheGraphsThatTheDocsShow) {
   const mg::ir::Graph trace = support::trace_of([&] {
     const Real scale = exp(s);
     const Real z = mg::sample(Shifted{mu});
-    const Real x = mg::require(scale, scale < 9, scale, {}) * mg::standard_normal();
-    return select(z > 0, 3, 0) + x * x;
+    const Real noise = mg::standard_normal();
+    const Real smooth = square(mg::require(scale, scale < 9, scale, {}) * noise);
+    return select(z > 0, 3, 0) + smooth;
   });
   auto steps = support::run_passes(trace, {{.kind = mg::passes::BaselineSpec::Kind::none}, {{}, true, true}});
   steps.emplace(steps.begin(), "trace", trace);
@@ -35,7 +36,8 @@ TEST(Pipeline, MakesTheGraphsThatTheDocsShow) {
     EXPECT_NE(text.find("`" + pass + "`"), std::string::npos) << pass << " is not on the page.";
     const std::string printed = mg::ir::print(graph);
     if (printed != before) {
-      EXPECT_NE(text.find("```" + pass + "\n" + printed + "```"), std::string::npos) << pass << " gives\n" << printed;
+      EXPECT_NE(text.find(("```" + pass + "\n").append(printed) + "```"), std::string::npos) << pass << " gives\n"
+                                                                                             << printed;
     }
     before = printed;
   }

@@ -42,6 +42,7 @@ inline Dual erfc(const Dual& a) {
   return chain(std::erfc(a.x), -2 * std::numbers::inv_sqrtpi * std::exp(-a.x * a.x), a);
 }
 inline Dual lgamma(const Dual& a) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
   return chain(std::lgamma(a.x), (std::lgamma(a.x + 1e-5) - std::lgamma(a.x - 1e-5)) / 2e-5, a);
 }
 inline Dual sigmoid(const Dual& a) {

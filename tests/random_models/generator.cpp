@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 #include <random>
+#include <ranges>
 #include <set>
 
 #include "tests/random_models/model.hpp"
@@ -53,7 +54,7 @@ class Generator {
     if (fits.size() > 1 && chance(0.85))
       std::erase_if(fits, [&](int s) { return s >= first_datum && s <= false_slot && s != fits.back(); });
     if (fits.size() > 1 && !m_.control) std::erase(fits, controlled_slot);
-    const auto unused = std::find_if(fits.rbegin(), fits.rend(), [&](int s) { return !used_.contains(s); });
+    const auto unused = std::ranges::find_if(std::views::reverse(fits), [&](int s) { return !used_.contains(s); });
     return *used_.insert(unused != fits.rend() && chance(0.8) ? *unused : fits[below(fits.size())]).first;
   }
 

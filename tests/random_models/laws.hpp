@@ -34,7 +34,7 @@ struct Laws {
   struct Poisson {
     Dual rate;
     Dual draw(Random& g) const { return std::poisson_distribution<>(rate.x)(g); }
-    Dual log_prob(const Dual& k) const { return k * log(rate) - rate - std::lgamma(k.x + 1); }
+    Dual log_prob(const Dual& k) const { return k * log(rate) - rate - lgamma(Dual(k.x + 1)); }
   };
   struct Geometric {
     Dual p;
@@ -56,7 +56,10 @@ struct Laws {
   };
   struct Laplace {
     Dual loc, scale;
-    Dual draw(Random& g) const { return loc + scale * std::log(uniform(g) / uniform(g)); }
+    Dual draw(Random& g) const {
+      const double first = uniform(g);
+      return loc + scale * std::log(first / uniform(g));
+    }
     Dual log_prob(const Dual& x) const { return -abs(x - loc) / scale - log(2 * scale); }
   };
   struct Uniform {

@@ -132,6 +132,7 @@ TEST_P(RandomModels, AreUnbiased) {
     for_models(family, 6, 50, [](const Model& model, const Compiled& own, const Compiled&) {
       const Statistics all = truth(model);
       std::vector<double> exact;
+      exact.reserve(own.components.size());
       for (const int k : own.components) exact.push_back(all[k].mean);
       support::expect_unbiased(own.program, own.params, exact);
     });

@@ -24,7 +24,7 @@ class Runner {
     block(m_.body);
     const auto& c = m_.costs;
     w.cost(slots_[c[0]].r - 0.5 * slots_[c[1]].r);
-    w.cost((*slots_[c[3]].v)[slots_[c[4]].i] * select(slots_[c[5]].b, sin(slots_[c[2]].r), Real(0.5)));
+    w.cost(vector_in(c[3])[slots_[c[4]].i] * select(slots_[c[5]].b, sin(slots_[c[2]].r), Real(0.5)));
   }
 
  private:
@@ -56,8 +56,10 @@ class Runner {
   void set(int slot, const State& state) {
     std::apply([&](const auto&... x) { (set(slot++, x), ...); }, state);
   }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the generator knows each slot's type
+  const Vector& vector_in(int slot) const { return *slots_[slot].v; }
   State state_of(const std::vector<int>& s) const {
-    return {slots_[s[0]].r, slots_[s[1]].r, *slots_[s[2]].v, slots_[s[3]].i, slots_[s[4]].b};
+    return {slots_[s[0]].r, slots_[s[1]].r, vector_in(s[2]), slots_[s[3]].i, slots_[s[4]].b};
   }
 
   void block(const std::vector<Statement>& body) {
@@ -79,7 +81,7 @@ class Runner {
 
   void apply(const Statement& s) {
     const auto in = [&](std::size_t k) -> const Slot& { return slots_[k < s.in.size() ? s.in[k] : 0]; };
-    const auto vector = [&](int k) -> const Vector& { return *(in(k).v ? in(k) : slots_[4]).v; };
+    const auto vector = [&](int k) -> const Vector& { return vector_in(in(k).v ? s.in[k] : 4); };
     const Real &r0 = in(0).r, &r1 = in(1).r, &r2 = in(2).r;
     const Vector &v0 = vector(0), &v1 = vector(1), &v2 = vector(2);
     const Int i0 = in(0).i, i1 = in(1).i, i2 = in(2).i;
@@ -105,7 +107,7 @@ class Runner {
   void loop(const Statement& s) {
     const auto step = [&](Int i) {
       set(s.inner + 5, s.steps > 3 ? i % 3 : i);
-      if (s.form == row_sum) set(s.inner + 6, dot(w.row(i), *slots_[s.in[5]].v)), set(s.inner + 7, w.label(i));
+      if (s.form == row_sum) set(s.inner + 6, dot(w.row(i), vector_in(s.in[5]))), set(s.inner + 7, w.label(i));
       block(s.body);
       return slots_[s.next[0]].r;
     };

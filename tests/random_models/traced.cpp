@@ -19,7 +19,7 @@ struct Traced {
   explicit Traced(const Model& m)
       : v("v", std::vector(&m.theta[4], &m.theta[7])),
         w("w", 3, 3, std::vector(m.theta.begin() + 7, m.theta.end())),
-        x("x", rows, 3, std::vector(&m.data[0], &m.data[3 * rows])),
+        x("x", rows, 3, std::vector(m.data.begin(), m.data.begin() + 3 * rows)),
         y("y", std::vector(m.data.begin() + 3 * rows, m.data.end())) {
     for (int k = 0; k < 4; ++k) p.emplace_back("p" + std::to_string(k), m.theta[k]);
   }

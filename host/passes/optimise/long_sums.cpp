@@ -109,7 +109,8 @@ class SumSplitter : public ir::Rewriter {
   template <class Visit>
   void for_each_carried_sum(LoopId loop, Visit visit) {
     for (const Id c : in.loops[loop].carried) {
-      if ((chain_ = sums_.chain[c]) != none) visit(c);
+      chain_ = sums_.chain[c];
+      if (chain_ != none) visit(c);
     }
   }
 

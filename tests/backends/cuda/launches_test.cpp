@@ -126,11 +126,11 @@ TEST_F(Launches, ExactTotalsAgreeWithTheCpuForAnySplit) {
   for (const auto& [precision, samples] : {std::pair(Precision::float32, 300'001), {Precision::float64, 1'100'001}}) {
     const mg::RunOptions run{.samples = static_cast<std::uint64_t>(samples)};
     const mg::Program program = on_gpu(model, {.precision = precision});
-    std::optional<mg::Estimate> whole;
-    EXPECT_NE(launches_of([&] { whole = program.estimate(run); }).at(0).launch.limbs, nullptr);
-    support::expect_close(*whole, support::on_cpu(model, {.precision = precision}).estimate(run), {model.prizes},
+    std::vector<mg::Estimate> whole;
+    EXPECT_NE(launches_of([&] { whole.push_back(program.estimate(run)); }).at(0).launch.limbs, nullptr);
+    support::expect_close(whole[0], support::on_cpu(model, {.precision = precision}).estimate(run), {model.prizes},
                           precision);
-    if (precision == Precision::float32) expect_identical(in_shares(program, 3, run), *whole, {model.prizes});
+    if (precision == Precision::float32) expect_identical(in_shares(program, 3, run), whole[0], {model.prizes});
   }
 }
 

@@ -51,7 +51,8 @@ cost v0 objective=0
 TEST(LowerChecks, SelectsTheFailureWithTheValue) {
   const auto model = [] {
     const Real z = mg::standard_normal();
-    return select(z > 1, mg::require(z, z > 0, z, {"z", "positive"}), 0);
+    const Real checked = mg::require(z, z > 0, z, {"z", "positive"});
+    return select(z > 1, checked, 0);
   };
   EXPECT_EQ(after("lower_checks", model), R"(
 v0 = noise site=0

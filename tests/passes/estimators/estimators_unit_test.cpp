@@ -54,7 +54,11 @@ v0 = loop over v1 < 4
 
 TEST(AssignCredit, GivesADrawOnlyTheCostsThatDependOnIt) {
   const mg::Param p("p", 0.0);
-  EXPECT_EQ(after("assign_credit", [&] { return mg::sample(Coin{p}) + mg::standard_normal(); }), R"(
+  const auto model = [&] {
+    const Real unrelated = mg::standard_normal();
+    return mg::sample(Coin{p}) + unrelated;
+  };
+  EXPECT_EQ(after("assign_credit", model), R"(
 v0 = input input=0
 v1 = noise site=0
 v2 = noise site=1

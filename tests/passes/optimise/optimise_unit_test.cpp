@@ -8,7 +8,8 @@ TEST(FuseProducts, JoinsOnlyAProductWithOneUse) {
   const auto model = [] {
     const Real a = mg::standard_normal(), b = mg::standard_normal();
     const Real twice = a * a;
-    return sin(a * b + 1) * cos(twice + b) * twice;
+    const Real cosine = cos(twice + b);
+    return sin(a * b + 1) * cosine * twice;
   };
   EXPECT_EQ(after("fuse_products", model), R"(
 v0 = noise site=0

@@ -148,7 +148,7 @@ void Warp::load(const Instruction& i, Mask lanes) {
       undefined[k] |= is_broadcast ? lanes : 1U << lane;
     }
   });
-  for (int k = 0; k < i.width; ++k) {
+  for (unsigned k = 0; k < i.width; ++k) {
     if (is_broadcast) result[k].fill(u64{result[k][first]});
     write(i.out[k], result[k], lanes, undefined[k]);
   }

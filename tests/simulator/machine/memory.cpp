@@ -32,7 +32,8 @@ Allocation& GlobalMemory::allocate(u64 bytes, Residence residence, int device) {
 void GlobalMemory::free(const Allocation& allocation) {
   const u64 address = allocation.address;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  mmap(reinterpret_cast<void*>(address), allocation.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  std::ignore = mmap(reinterpret_cast<void*>(address), allocation.size, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
   allocations_.erase(address);
 }
 

@@ -152,7 +152,7 @@ void Warp::define(Register to, Mask lanes, Mask undefined) {
 void Warp::account(const Instruction& i, Mask lanes) {
   u64 start = last_branch_;
   if (i.guard != sink) start = std::max(start, status_[i.guard].ready);
-  for (int k = 0; k < i.inputs; ++k) start = std::max(start, status_[i.in[k]].ready);
+  for (unsigned k = 0; k < i.inputs; ++k) start = std::max(start, status_[i.in[k]].ready);
   finish_ = start + i.timing.latency;
   if (i.kind == Kind::branch) last_branch_ = start;
   cost_.chain = std::max(cost_.chain, finish_);
@@ -166,7 +166,7 @@ void Warp::compute(const Instruction& i, Mask lanes) {
   Lanes flushed[4], partial;
   const u64* in[4];
   Mask undefined = 0;
-  for (int k = 0; k < i.inputs; ++k) {
+  for (unsigned k = 0; k < i.inputs; ++k) {
     in[k] = values_[i.in[k]].data();
     undefined |= status_[i.in[k]].undefined;
     if (i.before == nullptr) continue;

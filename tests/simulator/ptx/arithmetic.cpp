@@ -25,7 +25,8 @@ T from_bits(u64 x) {
 
 template <class T>
 u64 to_bits(T x) {
-  if constexpr (std::is_same_v<T, float>) return x != x ? 0x7fffffff : std::bit_cast<u32>(x);  // a GPU's only NaN
+  if constexpr (std::is_same_v<T, float>)
+    return std::isnan(x) ? 0x7fffffff : std::bit_cast<u32>(x);  // a GPU's only NaN
   if constexpr (std::is_same_v<T, double>) return std::bit_cast<u64>(x);
   return static_cast<u64>(x);
 }
@@ -33,7 +34,9 @@ u64 to_bits(T x) {
 template <class F, class... In, std::size_t... k>
 void apply(u64* out, const u64* const* in, std::index_sequence<k...> /*inputs*/) {
   const u64* const from[] = {in[k]...};
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (int lane = 0; lane < warp_size; ++lane) out[lane] = to_bits(F{}(from_bits<In>(from[k][lane])...));
 }
 
@@ -130,9 +133,9 @@ Lanewise floating(Opcode& op) {
   if (name == "copysign") return lanewise<T, T>([](T a, T b) { return std::copysign(b, a); });
   // These ignore a NaN, and put -0 below +0.
   if (name == "min")
-    return lanewise<T, T>([](T a, T b) { return b != b || a < b || (a == b && std::signbit(a)) ? a : b; });
+    return lanewise<T, T>([](T a, T b) { return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b; });
   if (name == "max")
-    return lanewise<T, T>([](T a, T b) { return b != b || a > b || (a == b && std::signbit(b)) ? a : b; });
+    return lanewise<T, T>([](T a, T b) { return std::isnan(b) || a > b || (a == b && std::signbit(b)) ? a : b; });
   if (name == "testp" && op.take("finite")) return lanewise<T>([](T a) { return std::isfinite(a); });
   if (name == "testp" && op.take("infinite")) return lanewise<T>([](T a) { return std::isinf(a); });
   if (name == "testp" && op.take("notanumber")) return lanewise<T>([](T a) { return std::isnan(a); });
@@ -229,9 +232,9 @@ Lanewise untyped(Opcode& op) {
 template <class To, class From>
 To saturated(From x) {
   using Limits = std::numeric_limits<To>;
-  if (x != x) return sizeof(From) == 8 || sizeof(To) == 8 ? To(u64{1} << (bits<To> - 1)) : To(0);
+  if (std::isnan(x)) return sizeof(From) == 8 || sizeof(To) == 8 ? To(u64{1} << (bits<To> - 1)) : To(0);
   x = std::nearbyint(x);
-  return x <= From(Limits::min()) ? Limits::min() : x >= 2 * From(Limits::max() / 2 + 1) ? Limits::max() : To(x);
+  return x <= From(Limits::min()) ? Limits::min() : x >= std::ldexp(From(1), Limits::digits) ? Limits::max() : To(x);
 }
 
 template <class To, class From>
@@ -293,7 +296,8 @@ void decode_arithmetic(Opcode& op, Instruction& instruction) {
     instruction.after = lanewise<float>([](float a) { return a > 0 ? std::min(a, 1.F) : 0; });
 
   if (op.name == "selp") instruction.kind = Kind::select;
-  if ((instruction.compute = untyped(op)) != nullptr) return;
+  instruction.compute = untyped(op);
+  if (instruction.compute != nullptr) return;
   instruction.compute = with_type(from, [&]<class T>(T) -> Lanewise {
     if (op.name == "cvt") return with_type(to, [&]<class To>(To) { return conversion<To, T>(to_whole); });
     if constexpr (sizeof(T) == 1) {

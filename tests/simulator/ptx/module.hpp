@@ -56,7 +56,7 @@ enum class Kind : u8 {
 
 /// Registers are numbered across the module. Constants are registers too, and these few are built in.
 using Register = u32;
-enum : Register {
+enum : Register {  // NOLINT(performance-enum-size): these are the first registers
   sink,
   zero,
   tid,

@@ -42,7 +42,7 @@ Image read_fat_binary(const void* wrapper) {
       std::string ptx(size, '\0');
       if ((field<u64>(entry, 40) & zstd_flag) != 0 &&
           ZSTD_decompress(ptx.data(), size, payload, field<u32>(entry, 16)) == size)
-        return {ptx.c_str()};
+        return {ptx.substr(0, ptx.find('\0'))};
     }
     entry = payload + field<u64>(entry, 8);
   }

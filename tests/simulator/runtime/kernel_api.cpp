@@ -216,7 +216,7 @@ void** __cudaRegisterFatBinary(void* wrapper) {
 void __cudaRegisterFunction(void** library, const char* host_function, char* /*device_function*/, const char* name,
                             ...) {
   const std::scoped_lock lock(State::get().mutex);
-  registry().kernels[host_function] = add_kernel(library, name);
+  registry().kernels[host_function] = add_kernel(static_cast<const void*>(library), name);
 }
 void __cudaRegisterFatBinaryEnd(void** /*library*/) {}
 void __cudaUnregisterFatBinary(void** /*library*/) {}

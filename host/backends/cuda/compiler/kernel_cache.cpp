@@ -56,7 +56,9 @@ void trim_folder(const fs::path& folder, std::uintmax_t max_bytes) {
   std::uintmax_t kept = 0;
   for (const auto& [time, file] : entries) {
     const std::uintmax_t bytes = fs::file_size(file, gone);
-    if (!gone && (kept += bytes) > max_bytes) fs::remove(file, gone);
+    if (gone) continue;
+    kept += bytes;
+    if (kept > max_bytes) fs::remove(file, gone);
   }
 }
 

@@ -86,6 +86,7 @@ ContextScope::ContextScope(const Context& context) {
   check_driver(driver().CtxPushCurrent(context.get()), "choosing the GPU");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver
 ContextScope::~ContextScope() {
   CUcontext popped = nullptr;
   static_cast<void>(driver().CtxPopCurrent(&popped));
