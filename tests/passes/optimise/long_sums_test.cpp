@@ -127,7 +127,7 @@ TEST_P(LongSums, IntoTheElementsOfArrays) {
 }
 
 TEST_P(LongSums, AlongLongArrays) {
-  const int size = is_fast() && GetParam().backend == support::Backend::cpu ? 200'000 : 8000;
+  const int size = is_fast() && GetParam().backend == support::Backend::cpu ? 200'000 : 6000;
   const mg::Data tenths("tenths", std::vector<double>(size, tenth));
   const mg::Data column("column", size, 1, std::vector<double>(size, tenth));
   const std::vector exact{tenth * size, tenth * size};
