@@ -1,5 +1,5 @@
 # It leaves the choice of montegrad or montegrad_internals to the program.
-add_library(workloads STATIC workloads.cpp)
+add_library(workloads STATIC workloads.cpp training.cpp)
 target_include_directories(workloads PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(workloads PUBLIC example_support)
 

@@ -1,4 +1,5 @@
-// Names read estimate/WORKLOAD/DEVICE/VARIANT, compile/WORKLOAD and scaling/WORKLOAD/DEVICE/SIZE.
+// Names read estimate/WORKLOAD/DEVICE/VARIANT, compile/WORKLOAD, scaling/WORKLOAD/DEVICE/SIZE,
+// train/WORKLOAD/SAMPLES/DEVICE/VARIANT and growth/WORKLOAD/SIZE/compile or step.
 // MONTEGRAD_BENCH_SCALE multiplies the sample counts, except that of small_step.
 // On a simulated GPU that takes no time, the GPU's rows measure the host's part of a call.
 #include <benchmark/benchmark.h>
@@ -6,7 +7,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "workloads.hpp"
+#include "training.hpp"
 
 namespace {
 
@@ -35,6 +36,18 @@ void compile(benchmark::State& state, const bench::Workload& workload) {
     benchmark::DoNotOptimize(mg::compile(workload.model, {.device = mg::Device::cpu}));
 }
 
+/// An iteration is one step. They all belong to one call of `maximize`, after one that compiles what they need.
+void train(benchmark::State& state, const std::function<bench::Workload()>& make, mg::Device device,
+           std::uint64_t samples, int threads) {
+  const bench::Workload workload = make();
+  const mg::Program program = mg::compile(workload.model, {.device = device});
+  mg::TrainOptions options{.steps = 3, .samples = samples, .threads = threads};
+  if (workload.nudge) options.on_step = [&](int, const mg::Estimate&) { return workload.nudge(), true; };
+  mg::maximize(program, options);
+  options.steps = static_cast<int>(state.max_iterations);
+  while (state.KeepRunningBatch(state.max_iterations)) mg::maximize(program, options);
+}
+
 template <class... Args>
 void add(const std::string& name, const Args&... args) {
   benchmark::RegisterBenchmark(name.c_str(), args...)->UseRealTime()->Unit(benchmark::kMicrosecond);
@@ -51,6 +64,13 @@ void add_device(const std::string& device_name, mg::Device device) {
     add(name + "/one_thread", estimate, workload, single, 1);
     add("compile/" + workload.name, compile, workload);
   }
+  for (const auto& [workload, counts, make] : bench::trainings()) {
+    for (const std::uint64_t samples : counts) {
+      const std::string name = "train/" + workload + "/" + std::to_string(samples) + "/" + device_name;
+      add(name + "/float32", train, make, device, samples, 0);
+      if (device == mg::Device::cpu) add(name + "/one_thread", train, make, device, samples, 1);
+    }
+  }
   const auto add_sizes = [&](bench::Workload (*make)(int), std::initializer_list<int> sizes) {
     for (const int size : sizes) {
       bench::Workload workload = make(size);
@@ -64,12 +84,24 @@ void add_device(const std::string& device_name, mg::Device device) {
   add_sizes(bench::local_volatility, {200, 2000});
 }
 
+void add_growth() {
+  for (const bench::Growing& model : bench::growing()) {
+    for (const int size : {model.size, 10 * model.size}) {
+      const std::string name = "growth/" + model.name + "/" + std::to_string(size);
+      const std::function make = [=] { return model.make(size); };
+      add(name + "/compile", [=](benchmark::State& state) { compile(state, make()); });
+      add(name + "/step", train, make, mg::Device::cpu, model.samples, 1);
+    }
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   add_device("cpu", mg::Device::cpu);
+  add_growth();
   if (mg::gpu_available()) add_device("gpu", mg::Device::gpu);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

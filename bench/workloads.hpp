@@ -14,7 +14,7 @@ struct Workload {
   std::uint64_t samples = 0;
   std::vector<montegrad::AnyParam> params;  // in the order of the reference gradient
   std::function<void()> model;
-  /// Changes a parameter by a rounding error, as an optimiser would between runs.
+  /// Changes a parameter by a rounding error, as an optimiser would between runs. In training, it sets any data.
   std::function<void()> nudge;
 };
 

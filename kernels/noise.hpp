@@ -6,7 +6,7 @@
 // share quads, and a block belongs to one draw at one step.
 #pragma once
 
-#include "kernels/portable.hpp"
+#include "kernels/slice.hpp"
 
 namespace montegrad::kernels {
 
@@ -19,13 +19,18 @@ struct Quad {
   R value[4];
 };
 
-/// What the four values of a quad are spread over.
-enum class Packing : unsigned char { samples, steps, elements };
+/// What the four values of a quad are spread over. The last is like `elements`, but a whole batch shares them.
+enum class Packing : unsigned char { samples, steps, elements, batches };
 
 /// Under Packing::samples, samples s, s + 32, s + 64 and s + 96 share a stream: one GPU thread runs all four.
 constexpr int quad_span = 128;
 MONTEGRAD_INLINE u64 shared_stream(u64 sample) { return (sample / quad_span) * 32 + sample % 32; }
 MONTEGRAD_INLINE int place_in_quad(u64 sample) { return static_cast<int>(sample / 32 % 4); }
+
+MONTEGRAD_INLINE u64 stream_of(Packing packing, const Slice& slice, u64 sample) {
+  if (packing == Packing::batches) return slice.cost_columns > 0 ? 0 : sample >> slice.batch_bits;
+  return packing == Packing::samples ? shared_stream(sample) : sample;
+}
 
 constexpr u32 philox_multiplier[2] = {0xD2511F53U, 0xCD9E8D57U};
 constexpr u32 philox_key_step[2] = {0x9E3779B9U, 0xBB67AE85U};

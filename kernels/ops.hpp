@@ -53,6 +53,7 @@
   X(int_and,         2, integer, integer, none, plain) \
   X(int_min,         2, integer, integer, none, plain) \
   X(int_max,         2, integer, integer, none, plain) \
+  X(shuffle,         3, integer, integer, none, plain) \
   X(int_less,        2, integer, boolean, none, plain) \
   X(int_equal,       2, integer, boolean, none, plain) \
   X(both,            2, boolean, boolean, none, plain) \
@@ -143,15 +144,43 @@ MONTEGRAD_INLINE int int_mod(int a, int b) { return b == 0 || b == -1 ? 0 : a % 
 MONTEGRAD_INLINE int int_and(int a, int b) { return a & b; }
 MONTEGRAD_INLINE int int_min(int a, int b) { return a < b ? a : b; }
 MONTEGRAD_INLINE int int_max(int a, int b) { return a > b ? a : b; }
+/// Where the permutation of 0 to n - 1 that `key` picks sends k. Each round permutes all the numbers of as many bits,
+/// and going on until one is below n leaves a permutation of those.
+MONTEGRAD_INLINE int shuffle(int k, int n, int key) {
+  if (k < 0 || k >= n) return 0;
+  u32 mask = static_cast<u32>(n - 1);
+  MONTEGRAD_UNROLL
+  for (int by = 1; by < 32; by *= 2) mask |= mask >> by;
+  const int shift = mask < 1U << 4 ? 1 : mask < 1U << 8 ? 3 : mask < 1U << 16 ? 5 : 10;
+  auto x = static_cast<u32>(k);
+  do {
+    auto state = static_cast<u32>(key);
+    MONTEGRAD_UNROLL
+    for (int round = 0; round < 4; ++round) {
+      state = (state ^ state >> 15) * 0x2c1b3c6dU + 0x9e3779b9U;
+      x = (x + (state >> 13)) * (state >> 4 | 1U) & mask;
+      x ^= x >> shift;
+    }
+  } while (x >= static_cast<u32>(n));
+  return static_cast<int>(x);
+}
 MONTEGRAD_INLINE bool int_less(int a, int b) { return a < b; }
 MONTEGRAD_INLINE bool int_equal(int a, int b) { return a == b; }
 MONTEGRAD_INLINE bool both(bool a, bool b) { return a && b; }
 MONTEGRAD_INLINE bool either(bool a, bool b) { return a || b; }
 MONTEGRAD_INLINE bool invert(bool a) { return !a; }
 
+/// A function, as an array.
+template <class Read>
+struct Entries {
+  MONTEGRAD_INLINE explicit Entries(Read reader) : read(reader) {}
+  MONTEGRAD_INLINE auto operator[](int k) const { return read(k); }
+  Read read;
+};
+
 /// How many of the `n` ascending entries are at most `x`. The steps depend on `n` alone, so lanes never diverge.
-template <class Entries, class R>
-MONTEGRAD_INLINE int search(Entries entries, int n, R x) {
+template <class Array, class R>
+MONTEGRAD_INLINE int search(Array entries, int n, R x) {
   int first = 0;
   for (int left = n + 1; left > 1; left -= left / 2) first += entries[first + left / 2 - 1] <= x ? left / 2 : 0;
   return first;

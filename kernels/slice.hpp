@@ -17,6 +17,8 @@ struct Slice {
   u64 leaf = 0;     // divides `segment`; see backend::Grain
   int group = 0;    // a power of two that divides `leaf`
   int batch_bits = 0;
+  /// Where batches are pooled, segments may span them, and a row ends with the costs of each of this many.
+  int cost_columns = 0;
   /// The caller's arrays, one row per sample from `streams_from` on, for the `read` and `write` operations.
   void* streams[4] = {};
   u64 streams_from = 0;

@@ -32,9 +32,10 @@ struct Grain {
   /// neighbouring pairs, as the engine does, so the choice changes no bit.
   std::uint64_t shortest_segment = 0;
   std::uint64_t longest_segment = 0;
+  std::uint64_t most_segments = max_segments;  // in a slice; it changes no bit
 
   Grain at_most(std::uint64_t limit) const {
-    return {std::min(leaf, limit), std::min(shortest_segment, limit), std::min(longest_segment, limit)};
+    return {std::min(leaf, limit), std::min(shortest_segment, limit), std::min(longest_segment, limit), most_segments};
   }
 };
 

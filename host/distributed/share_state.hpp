@@ -26,6 +26,7 @@ struct ShareState {
   /// The values that `inputs` are the hashes of. A share from another process has none.
   engine::Snapshots values;
   bool is_local = false;
+  RunOptions options;
 };
 
 }  // namespace montegrad::detail

@@ -1,11 +1,12 @@
 // Noise is addressed by sample index, and totals join by a fixed tree, so a run can be cut at any segment.
+#include "host/distributed/shares.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "host/distributed/share_state.hpp"
-#include "host/engine/engines.hpp"
-#include "montegrad/program.hpp"
+#include "host/programs/steps.hpp"
 
 namespace montegrad {
 namespace {
@@ -18,11 +19,11 @@ void require_same_run(const ShareState& a, const ShareState& b, const ir::Symbol
                              what, remedy));
   };
   if (a.device != b.device) throw differ("their kind of device", "Give them the same Device.");
-  if (a.model != b.model || a.inputs.size() != b.inputs.size())
-    throw differ("their model or compile options", "Compile the same model for each.");
   if (a.run_samples != b.run_samples)
     throw differ(fmt::format("sample count, {} and {}", a.run_samples, b.run_samples),
                  "Give each that of the whole run.");
+  if (a.model != b.model || a.inputs.size() != b.inputs.size())
+    throw differ("their model or compile options", "Compile the same model for each.");
   if (a.seed != b.seed)
     throw differ(fmt::format("seed, {} and {}", a.seed, b.seed),
                  "Give them the same one: their samples differ anyway.");
@@ -58,24 +59,32 @@ void require_whole_run(std::vector<const ShareState*> shares, std::uint64_t samp
 std::uint64_t Share::samples() const { return state_->end - state_->begin; }
 
 Share Program::estimate_share(int index, int count, const RunOptions& options) const {
+  return detail::run_share(*this, index, count, options, false);
+}
+
+Estimate Program::merge(std::span<const Share> shares) const { return detail::merge(*this, shares, nullptr); }
+
+Share detail::run_share(const Program& program, int index, int count, const RunOptions& options, bool is_step) {
   if (index < 0 || index >= count) {
     throw Error(
         fmt::format("Share {} of {} was asked for; the index must be from 0 to the count less 1. Check their order.",
                     index, count));
   }
-  const detail::Engine::Turn turn(engines_->main());
-  detail::Engine& engine = engines_->for_run(options.samples);
-  const engine::Partition partition = engine.partition(options.samples);
-  auto share =
-      std::make_shared<ShareState>(ShareState{.device = engine.build().device,
-                                              .model = engine.fingerprints().of_model(*engine.build().schedule),
-                                              .run_samples = partition.samples,
-                                              .seed = options.seed,
-                                              .index = index,
-                                              .values = engine.read_inputs(partition),
-                                              .is_local = true});
+  Engines& engines = *Access::engines(program);
+  const Engine::Turn turn(engines.main());
+  Engine& engine = engines.for_run({options.samples, is_step});
+  const engine::Partition partition = engine.partition({options.samples, is_step});
+  auto share = std::make_shared<ShareState>(
+      ShareState{.device = engine.build().device,
+                 .model = engine.fingerprints().of_model(engine.build()),
+                 .run_samples = partition.samples,
+                 .seed = options.seed,
+                 .index = index,
+                 .values = engine.read_inputs(partition),
+                 .is_local = true,
+                 .options = {.samples = options.samples, .seed = options.seed, .threads = options.threads}});
   share->inputs = engine.fingerprints().of_inputs(share->values);
-  engine.start(partition, share->values);
+  engine.start(partition, share->values, share->options);
 
   const engine::Partition::Bounds bounds = partition.share(index, count);
   share->begin = bounds.begin;
@@ -84,19 +93,21 @@ Share Program::estimate_share(int index, int count, const RunOptions& options) c
     share->segments.push_back(segment);
     share->rows.insert(share->rows.end(), row.begin(), row.end());
   });
-  return detail::Access::make<Share>(std::move(share));
+  return Access::make<Share>(std::move(share));
 }
 
-Estimate Program::merge(std::span<const Share> shares) const {
+Estimate detail::merge(const Program& program, std::span<const Share> shares, const UseGradient* for_step) {
   if (shares.empty())
     throw Error("merge was given no shares; it needs every share of a run. Make them with estimate_share.");
-  const detail::Engine::Turn turn(engines_->main());
+  Engines& engines = *Access::engines(program);
+  const Engine::Turn turn(engines.main());
   std::vector<const ShareState*> states;
-  for (const Share& share : shares) states.push_back(detail::Access::state(share).get());
+  for (const Share& share : shares) states.push_back(Access::state(share).get());
   const ShareState& local = **std::ranges::max_element(states, {}, &ShareState::is_local);
-  detail::Engine& engine = engines_->on(local.device);
+  const engine::Run run{local.options.samples, for_step != nullptr};
+  Engine& engine = engines.on(local.device).for_run(run);
   const ir::Schedule& schedule = *engine.build().schedule;
-  if (local.device != engine.build().device || local.model != engine.fingerprints().of_model(schedule)) {
+  if (local.device != engine.build().device || local.model != engine.fingerprints().of_model(engine.build())) {
     throw Error(
         "merge was given a share of another model or device; it must be one that this program could have made. Merge "
         "it with the program that made it.");
@@ -104,13 +115,14 @@ Estimate Program::merge(std::span<const Share> shares) const {
   for (const ShareState* share : states) require_same_run(*states.front(), *share, schedule.symbols());
   require_whole_run(states, local.run_samples);
 
-  engine.start(engine.partition(local.run_samples), local.values);
-  const std::size_t width = schedule.symbols().row_width();
+  engine.start(engine.partition(run), local.values, local.options);
+  const std::size_t width = schedule.symbols().row_width() + engine.current().cost_columns();
   for (const ShareState* share : states) {
     for (std::size_t k = 0; k < share->segments.size(); ++k)
       engine.sums().add(share->segments[k], std::span(share->rows).subspan(k * width, width));
   }
-  return engine.finish(local.run_samples, local.seed);
+  return for_step != nullptr ? finish_step(program, engine, local.options, *for_step)
+                             : engine.finish(local.run_samples, local.seed);
 }
 
 }  // namespace montegrad

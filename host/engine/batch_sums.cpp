@@ -8,13 +8,13 @@
 
 namespace montegrad::engine {
 
-void BatchSums::reset(const Partition& partition, int width) {
+void BatchSums::reset(const Partition& partition, int width, bool may_stop) {
   partition_ = partition;
   width_ = width;
   top_level_ = level_of(partition.batch());
   finished_.clear();
   waiting_.clear();
-  short_ = {.level = partition.samples_are_independent ? 0 : top_level_};
+  short_ = {.level = may_stop && partition.samples_are_independent ? 0 : top_level_};
 }
 
 int BatchSums::level_of(std::uint64_t segment) const {
@@ -50,7 +50,9 @@ void BatchSums::add(const kernels::Slice& slice, std::span<const double> totals)
 }
 
 void BatchSums::keep_short(int level, std::span<const double> row) {
-  const std::size_t most = std::bit_floor<std::size_t>(std::clamp(partition_.batches(), 2, 64));
+  constexpr std::size_t most_totals = 1 << 23;
+  const std::size_t most = std::bit_floor<std::size_t>(
+      std::clamp<std::size_t>(std::min<std::size_t>(partition_.batches(), most_totals / (width_ + 1)), 2, 64));
   const auto at = [&](std::size_t index) { return std::span(short_.rows).subspan(index * width_, width_); };
   for (; short_.level < level || short_.segments >> short_.level == most; ++short_.level) {
     const std::size_t pairs = short_.segments >> short_.level >> 1;

@@ -20,8 +20,8 @@ class BatchSums {
     auto operator<=>(const Segment&) const = default;
   };
 
-  /// Empties it, and keeps its memory.
-  void reset(const Partition& partition, int width);
+  /// Empties it, and keeps its memory. `may_stop` says whether the run can end before its last sample.
+  void reset(const Partition& partition, int width, bool may_stop = true);
 
   /// If the slice is the whole run and its segments are the batches, `totals` is not copied, and must stay valid.
   void add(const kernels::Slice& slice, std::span<const double> totals);

@@ -64,7 +64,7 @@ Error failed_check(const ir::Graph& model, const Snapshots& inputs, int code, co
 NonFiniteSample find_non_finite(backend::Executable& executable, const ir::Symbols& symbols, kernels::Slice slice,
                                 const backend::Resources& resources, std::span<const double> totals) {
   using kernels::simd::all_finite;
-  const std::size_t width = symbols.row_width();
+  const std::size_t width = symbols.row_width() + slice.cost_columns;
   for (; all_finite(totals.first(width)); totals = totals.subspan(width)) slice.begin += slice.segment;
   slice.end = std::min(slice.end, slice.begin + slice.segment);
 

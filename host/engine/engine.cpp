@@ -36,11 +36,11 @@ TracedModel::TracedModel(const std::function<void()>& traced, const CompileOptio
       {kind_of(options.baseline), Access::constant(options.baseline), options.sampling, padding_is_real});
 }
 
-Engine::Engine(TracedModel traced, const CompileOptions& options)
+Engine::Engine(TracedModel traced, const CompileOptions& options, engine::Plan plan)
     : inputs_(std::move(traced.inputs)),
       model_(std::move(traced.model)),
-      build_(engine::build(model_, options)),
-      hoisted_(*build_.schedule),
+      build_(engine::build(model_, options, plan)),
+      hoisted_(build_),
       reporter_(inputs_, model_, build_, hoisted_),
       average_(build_.hooks.average_input == ir::none ? nullptr : Access::average(options.baseline)) {}
 
@@ -52,11 +52,22 @@ Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_) {
   }
 }
 
-engine::Partition Engine::partition(std::uint64_t samples, std::uint64_t max_segment) const {
-  const int columns = std::max(reporter_.columns(), build_.schedule->symbols().row_width());
-  engine::Partition whole = engine::Partition::of(samples, model_.baseline.sampling, columns);
-  whole.grain = build_.executable->grain(whole.samples, whole.batch()).at_most(std::min(whole.batch(), max_segment));
+engine::Partition Engine::partition(const engine::Run& run, std::uint64_t max_segment) const {
+  constexpr std::uint64_t totals_in_a_slice = 1 << 23;
+  const ir::Symbols& symbols = build_.schedule->symbols();
+  engine::Partition whole =
+      engine::Partition::of(run.samples, model_.baseline.sampling, std::max(reporter_.columns(), symbols.row_width()));
+  whole.is_pooled = run.is_step && build_.arrays != nullptr && symbols.controls.empty();  // those are fitted to batches
+  const std::uint64_t batch = whole.as_summed().batch();
+  whole.grain = build_.executable->grain(whole.samples, batch).at_most(std::min(batch, max_segment));
+  whole.grain.most_segments =
+      std::clamp<std::uint64_t>(totals_in_a_slice / (symbols.row_width() + 1), 1, whole.grain.most_segments);
   return whole;
+}
+
+int Engine::number_of(const InputState& input) const {
+  return static_cast<int>(std::ranges::find(inputs_, &input, [](const auto& state) { return state.get(); }) -
+                          inputs_.begin());
 }
 
 engine::Snapshots Engine::read_inputs(const engine::Partition& partition) const {
@@ -72,17 +83,19 @@ engine::Snapshots Engine::read_inputs(const engine::Partition& partition) const 
   return values;
 }
 
-void Engine::start(const engine::Partition& partition, const engine::Snapshots& inputs) {
-  if (const int code = hoisted_.update(inputs, *build_.executable); code != 0) {
+void Engine::start(const engine::Partition& partition, const engine::Snapshots& inputs, const RunOptions& options) {
+  if (options.threads < 0) {
+    throw Error(fmt::format("threads is {}; it must not be negative. Use 0 for every core.", options.threads));
+  }
+  if (const int code = hoisted_.update(inputs, options.threads); code != 0) {
     throw engine::failed_check(model_.graph, inputs, code, {}, std::nullopt);
   }
-  sums_.reset(partition, build_.schedule->symbols().row_width());
+  current_ = partition;
+  sums_.reset(partition.as_summed(), build_.schedule->symbols().row_width() + partition.cost_columns(),
+              options.on_progress != nullptr);
 }
 
 void Engine::run(const kernels::Slice& slice, const backend::Resources& resources) {
-  if (resources.threads < 0) {
-    throw Error(fmt::format("threads is {}; it must not be negative. Use 0 for every core.", resources.threads));
-  }
   const auto [totals, key] = build_.executable->run(slice, resources);
   if (key != kernels::no_fault) {
     constexpr kernels::u64 codes = kernels::max_code + 1;
@@ -101,7 +114,7 @@ void Engine::run(const kernels::Slice& slice, const backend::Resources& resource
 std::uint64_t Engine::run_share(const engine::Partition::Bounds& share, const RunOptions& options) {
   using Clock = std::chrono::steady_clock;
   constexpr auto short_wait = std::chrono::milliseconds(50);
-  const engine::Partition& partition = sums_.partition();
+  const engine::Partition& partition = current_;
   const backend::Resources resources{.threads = options.threads};
   // Slices never change the result. For a callback's sake they start as short as keeps the device busy.
   std::uint64_t length = !options.on_progress ? kernels::max_slice_samples
@@ -127,12 +140,20 @@ std::uint64_t Engine::run_share(const engine::Partition::Bounds& share, const Ru
 }
 
 Estimate Engine::finish(std::uint64_t samples_done, std::uint64_t seed) {
-  return reporter_.report(sums_, samples_done, seed, average_.get());
+  return Access::make<Estimate>(std::make_shared<const EstimateState>(finish_state(samples_done, seed, true)));
+}
+
+EstimateState Engine::finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns) {
+  return reporter_.report(sums_, samples_done, seed, learns ? average_.get() : nullptr);
+}
+
+engine::Reporter::Pooled Engine::finish_pooled(std::uint64_t seed, bool learns) {
+  return reporter_.report_pooled(sums_.finish(current_.samples), current_, seed, learns ? average_.get() : nullptr);
 }
 
 Estimate Engine::estimate(const RunOptions& options) {
-  const engine::Partition whole = partition(options.samples);
-  start(whole, read_inputs(whole));
+  const engine::Partition whole = partition({options.samples});
+  start(whole, read_inputs(whole), options);
   return finish(run_share(whole.share(0, 1), options), options.seed);
 }
 

@@ -2,8 +2,10 @@
 
 #include <mutex>
 
+#include "host/common/memory.hpp"
 #include "host/engine/fingerprints.hpp"
 #include "host/engine/reporter.hpp"
+#include "host/engine/speeds.hpp"
 
 namespace montegrad::detail {
 
@@ -18,7 +20,7 @@ struct TracedModel {
 /// A compiled model, and the steps of running it. The public entry points put these steps together.
 class Engine {
  public:
-  Engine(TracedModel traced, const CompileOptions& options);
+  Engine(TracedModel traced, const CompileOptions& options, engine::Plan plan = engine::Plan::lanes);
 
   /// Holds the engine for one run. Other threads wait; a callback of this run that starts another gets an Error.
   class Turn {
@@ -34,18 +36,29 @@ class Engine {
   };
 
   /// `max_segment` may shorten the device's own.
-  engine::Partition partition(std::uint64_t samples, std::uint64_t max_segment = ~std::uint64_t{0}) const;
+  engine::Partition partition(const engine::Run& run, std::uint64_t max_segment = ~std::uint64_t{0}) const;
   /// The current values of the inputs, the library's own included.
   engine::Snapshots read_inputs(const engine::Partition& partition) const;
   /// Computes what depends on the inputs alone, and empties `sums()`.
-  void start(const engine::Partition& partition, const engine::Snapshots& inputs);
+  void start(const engine::Partition& partition, const engine::Snapshots& inputs, const RunOptions& options);
   /// Adds a slice of whole segments to `sums()`.
   void run(const kernels::Slice& slice, const backend::Resources& resources);
   /// Runs all of it, unless the progress callback stops it. Returns the sample that it got to.
   std::uint64_t run_share(const engine::Partition::Bounds& share, const RunOptions& options);
   Estimate finish(std::uint64_t samples_done, std::uint64_t seed);
+  /// The same. Unless it `learns`, it leaves any moving average alone.
+  EstimateState finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns);
+  engine::Reporter::Pooled finish_pooled(std::uint64_t seed, bool learns);
   /// All of the above, for one whole run.
   Estimate estimate(const RunOptions& options);
+
+  /// Those of the last start.
+  const engine::Partition& current() const { return current_; }
+  const engine::Snapshots& inputs() const { return hoisted_.inputs(); }
+
+  int number_of(const InputState& input) const;
+  /// Makes the next start send them again.
+  void forget_parameters() { hoisted_.forget_parameters(); }
 
   engine::BatchSums& sums() { return sums_; }
   engine::Reporter& reporter() { return reporter_; }
@@ -59,6 +72,7 @@ class Engine {
   engine::Build build_;
   engine::Hoisted hoisted_;
   engine::Reporter reporter_;
+  engine::Partition current_;
   engine::BatchSums sums_;
   std::shared_ptr<AverageState> average_;
   engine::Fingerprints fingerprints_;

@@ -14,11 +14,13 @@ std::string hash_values(const std::vector<double>& values) {
 
 }  // namespace
 
-const std::string& Fingerprints::of_model(const ir::Schedule& schedule) {
+const std::string& Fingerprints::of_model(const Build& build) {
   if (!model_.empty()) return model_;
+  const ir::Schedule& schedule = *build.schedule;
   const ir::Symbols& symbols = schedule.symbols();
   std::string text = print(schedule.graph);
   text += symbols.precision == Precision::float32 ? "float32" : "float64";
+  text += build.arrays != nullptr ? " arrays" : " lanes";
   for (const auto& table : symbols.tables) text += hash_values(*table);
   for (const ir::NoiseSite& site : symbols.sites) text += fmt::format(" {} {}", site.normal, site.base);
   return model_ = hash(text);

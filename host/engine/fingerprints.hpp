@@ -11,7 +11,7 @@ namespace montegrad::engine {
 /// computed once, and again only for an input that has changed.
 class Fingerprints {
  public:
-  const std::string& of_model(const ir::Schedule& schedule);
+  const std::string& of_model(const Build& build);
   const std::vector<std::string>& of_inputs(const Snapshots& inputs);
 
  private:

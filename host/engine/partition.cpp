@@ -21,7 +21,8 @@ Partition Partition::of(std::uint64_t samples, Sampling sampling, std::int64_t c
   constexpr int smallest_bits = 3;
   constexpr int warp_bits = 5;
   const auto most = static_cast<std::uint64_t>(std::clamp<std::int64_t>(max_totals / std::max<std::int64_t>(columns, 1),
-                                                                        16, sampling == Sampling::sobol ? 32 : 256));
+                                                                        columns > max_totals ? 8 : 16,
+                                                                        sampling == Sampling::sobol ? 32 : 256));
   const int sample_bits = static_cast<int>(std::bit_width(samples - 1));
   const int most_bits = static_cast<int>(std::bit_width(most)) - 1;
   // A short run fills a warp with each batch as soon as that leaves about 8 of them.
@@ -36,7 +37,7 @@ Partition Partition::of(std::uint64_t samples, Sampling sampling, std::int64_t c
 
 kernels::Slice Partition::slice(std::uint64_t seed, std::uint64_t begin, std::uint64_t length,
                                 std::uint64_t segment) const {
-  const std::uint64_t most = std::min<std::uint64_t>(backend::max_segments, kernels::max_slice_samples / segment);
+  const std::uint64_t most = std::min<std::uint64_t>(grain.most_segments, kernels::max_slice_samples / segment);
   // A run's last segment may be short.
   const std::uint64_t segments = (length >= samples - begin ? length + segment - 1 : length) / segment;
   return {.seed = seed,
@@ -45,7 +46,14 @@ kernels::Slice Partition::slice(std::uint64_t seed, std::uint64_t begin, std::ui
           .segment = segment,
           .leaf = grain.leaf,
           .group = group(),
-          .batch_bits = batch_bits};
+          .batch_bits = batch_bits,
+          .cost_columns = cost_columns()};
+}
+
+Partition Partition::as_summed() const {
+  Partition summed = *this;
+  if (is_pooled) summed.batch_bits = std::max(batch_bits, static_cast<int>(std::bit_width(samples - 1)));
+  return summed;
 }
 
 Partition::Bounds Partition::share(int index, int count) const {

@@ -23,7 +23,13 @@ struct Partition : statistics::Batches {
   };
   Bounds share(int index, int count) const;
 
+  /// As its rows are summed: with one batch, if they are pooled.
+  Partition as_summed() const;
+  int cost_columns() const { return is_pooled ? batches() : 0; }
+
   backend::Grain grain;
+  /// The batches share one row of totals, and only their costs are kept apart.
+  bool is_pooled = false;
 };
 
 }  // namespace montegrad::engine

@@ -42,7 +42,7 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
                    Hoisted& hoisted)
     : build_(build), hoisted_(hoisted), layout_(std::make_shared<detail::ResultLayout>()) {
   *layout_ = {.draws = model.draws, .device = build.device, .device_name = build.executable->device_name()};
-  std::vector<int> first_component(inputs.size());
+  std::vector<int> first_component(inputs.size()), parameter_of(inputs.size());
   std::vector<bool> has_gradient(inputs.size());
   for (const passes::Output& output : build.outputs) {
     if (output.kind == Kind::gradient && output.objective == 0) has_gradient[output.id] = true;
@@ -60,7 +60,7 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
                       input->place.text(), input->name, ir::limits::gradient_components));
     }
     first_component[k] = std::exchange(layout_->components, layout_->components + input->size);
-    layout_->parameters.push_back({input, first_component[k], model.critic_inputs[k] != 0});
+    parameter_of[k] = ir::append(layout_->parameters, {input, first_component[k], model.critic_inputs[k] != 0});
     if (has_gradient[k]) continue;
     standing_warnings_.push_back(
         fmt::format("{}: the objective does not depend on parameter {}, or only through stop_gradient, "
@@ -75,6 +75,7 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
   std::vector<int> output_columns;
   output_columns.reserve(build.outputs.size());
   for (const passes::Output& output : build.outputs) {
+    parameter_of_output_.push_back(output.kind == Kind::gradient ? parameter_of[output.id] : ir::none);
     output_columns.push_back(output.kind == Kind::tally
                                  ? tally_columns_[output.id]
                                  : output.objective * layout_->components +
@@ -83,12 +84,11 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
   hoisted.place_outputs(std::move(output_columns), build.device != Device::reference);
 }
 
-Estimate Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
-                          detail::AverageState* average) {
+detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
+                                       detail::AverageState* average) {
   const ir::Symbols& symbols = build_.schedule->symbols();
-  auto state =
-      std::make_shared<detail::EstimateState>(detail::EstimateState{layout_, {}, standing_warnings_, samples_done});
-  std::vector<std::string>& warnings = state->warnings;
+  detail::EstimateState state{layout_, {}, standing_warnings_, samples_done};
+  std::vector<std::string>& warnings = state.warnings;
   if (samples_done < sums.partition().samples) {
     warnings.push_back(
         fmt::format("The run was stopped after {} of {} samples.", samples_done, sums.partition().samples));
@@ -108,20 +108,78 @@ Estimate Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint
     throw non_finite_error(*layout_, means_.row(bad), "at these inputs, in every sample");
   }
   warn_of_spread(summary, warnings);
+  const auto tally = [&](int number) {
+    const statistics::Summary of_tally =
+        statistics::summarise(means_, tally_columns_[number], symbols.tallies[number].length);
+    std::vector<double> means(of_tally.statistics.size());
+    std::ranges::transform(of_tally.statistics, means.begin(), &Statistic::mean);
+    return means;
+  };
+  use_tallies(tally, seed, average, state);
+  state.statistics = std::move(summary.statistics);
+  return state;
+}
+
+Reporter::Pooled Reporter::report_pooled(std::span<const double> row, const Partition& partition, std::uint64_t seed,
+                                         detail::AverageState* average) {
+  const ir::Symbols& symbols = build_.schedule->symbols();
+  const double weight = 1 / static_cast<double>(partition.samples);
+  const std::vector<detail::Gradient::Part> outputs = hoisted_.pull_back_in_place(row, weight);
+  Pooled pooled{{layout_, {}, standing_warnings_, partition.samples}, {layout_.get()}};
+  pooled.gradient.parts.resize(layout_->parameters.size());
+  std::vector<std::vector<double>> tallies(symbols.tallies.size());
+  for (std::size_t k = 0; k < tallies.size(); ++k) tallies[k].resize(symbols.tallies[k].length);
+  double value = 0;
+  bool has_zero_gradient = false;
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    const auto [is_total, first, length] = build_.arrays->stages().lowering().outputs[k];
+    const std::span<const double> values(outputs[k].values, length);
+    if (!is_total && !kernels::simd::all_finite(values)) {
+      statistics::BatchMeans one{.columns = means_.columns};
+      pull_back(row, {partition.samples, partition.as_summed().batch_bits}, one);
+      throw non_finite_error(*layout_, one.row(0), "at these inputs, in every sample");
+    }
+    const auto mean = [scale = outputs[k].scale](double x) { return x * scale; };
+    const passes::Output& output = build_.outputs[k];
+    if (output.kind == Kind::value) value = mean(values[0]);
+    if (output.kind == Kind::tally) std::ranges::transform(values, tallies[output.id].begin(), mean);
+    if (output.kind != Kind::gradient) continue;
+    pooled.gradient.parts[parameter_of_output_[k]] = outputs[k];
+    has_zero_gradient |= std::ranges::all_of(values, [](double x) { return x == 0; });
+  }
+  pooled.state.statistics = {pooled_value(value, row.subspan(symbols.row_width()), partition)};
+  // These are the only ways to one of warn_of_spread's warnings.
+  pooled.state.errors_may_warn = partition.batches() >= statistics::min_batches_to_judge ||
+                                 !partition.samples_are_independent || pooled.state.statistics[0].std_error == 0 ||
+                                 (has_zero_gradient && partition.batches() > 1);
+  use_tallies([&](int number) { return tallies[number]; }, seed, average, pooled.state);
+  return pooled;
+}
+
+Statistic pooled_value(double mean, std::span<const double> costs, const statistics::Batches& batches) {
+  statistics::BatchMeans means{.columns = 1};
+  means.lay_out(batches, false);
+  for (int b = 0; b < batches.batches(); ++b) means.at(b, 0) = costs[b] / static_cast<double>(batches.samples_in(b));
+  Statistic value = statistics::summarise(means, 0, 1).statistics[0];
+  value.mean = mean;
+  return value;
+}
+
+void Reporter::use_tallies(const Tally& tally, std::uint64_t seed, detail::AverageState* average,
+                           detail::EstimateState& state) const {
+  const ir::Symbols& symbols = build_.schedule->symbols();
   for (int number = 0; number < std::ssize(symbols.tallies); ++number) {
     const auto& [length, warning, other] = symbols.tallies[number];
     const double mean = warning.empty() ? 0 : tally(number)[0];
     if (mean == 0) continue;
-    const double noticeable = 0.05 / std::sqrt(static_cast<double>(samples_done));
-    if (other == ir::none || std::min(mean, tally(other)[0]) > noticeable) warnings.push_back(warning);
+    const double noticeable = 0.05 / std::sqrt(static_cast<double>(state.samples));
+    if (other == ir::none || std::min(mean, tally(other)[0]) > noticeable) state.warnings.push_back(warning);
   }
   if (average != nullptr && average->update(tally(build_.hooks.credit_tally), tally(build_.hooks.count_tally), seed)) {
-    warnings.emplace_back(
+    state.warnings.emplace_back(
         "The moving average has already seen this seed's samples, which biases the gradient. Give each run its own "
         "seed.");
   }
-  state->statistics = std::move(summary.statistics);
-  return detail::Access::make<Estimate>(std::move(state));
 }
 
 void Reporter::pull_back(std::span<const double> totals, const statistics::Batches& run,
@@ -130,14 +188,6 @@ void Reporter::pull_back(std::span<const double> totals, const statistics::Batch
   weights_.assign(means.batches(), 1 / static_cast<double>(run.batch()));
   weights_.back() = 1 / static_cast<double>(run.samples_in(means.batches() - 1));
   hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
-}
-
-std::vector<double> Reporter::tally(int number) const {
-  const statistics::Summary summary =
-      statistics::summarise(means_, tally_columns_[number], build_.schedule->symbols().tallies[number].length);
-  std::vector<double> means(summary.statistics.size());
-  std::ranges::transform(summary.statistics, means.begin(), &Statistic::mean);
-  return means;
 }
 
 void Reporter::warn_of_spread(const statistics::Summary& summary, std::vector<std::string>& warnings) {

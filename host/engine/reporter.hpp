@@ -21,7 +21,17 @@ class Reporter {
   void warn_in_every_run(const std::string& warning) { standing_warnings_.push_back(warning); }
 
   /// Throws if a result is not finite. Otherwise it also updates `average`, if there is one.
-  Estimate report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed, detail::AverageState* average);
+  detail::EstimateState report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
+                               detail::AverageState* average);
+  /// The same for a pooled row. The state has only the value, and the gradient lasts until the next run.
+  struct Pooled {
+    detail::EstimateState state;
+    detail::Gradient gradient;
+  };
+  Pooled report_pooled(std::span<const double> row, const Partition& partition, std::uint64_t seed,
+                       detail::AverageState* average);
+  /// The parameter of each output that is a gradient, by its place in the layout, or `none`.
+  const std::vector<int>& parameter_of_output() const { return parameter_of_output_; }
   Error non_finite(const NonFiniteSample& found);
   /// Which components noise reaches, at the current inputs.
   std::vector<bool> random_components();
@@ -29,7 +39,9 @@ class Reporter {
  private:
   void pull_back(std::span<const double> totals, const statistics::Batches& run, statistics::BatchMeans& means);
   std::vector<double> pull_back_one(std::span<const double> totals);
-  std::vector<double> tally(int number) const;
+  using Tally = std::function<std::vector<double>(int)>;
+  void use_tallies(const Tally& tally, std::uint64_t seed, detail::AverageState* average,
+                   detail::EstimateState& state) const;
   void warn_of_spread(const statistics::Summary& summary, std::vector<std::string>& warnings);
 
   const Build& build_;
@@ -37,8 +49,11 @@ class Reporter {
   std::shared_ptr<detail::ResultLayout> layout_;
   std::vector<std::string> standing_warnings_;
   std::vector<double> weights_;
-  std::vector<int> tally_columns_;
+  std::vector<int> tally_columns_, parameter_of_output_;
   statistics::BatchMeans means_;
 };
+
+/// A pooled step's value, from its mean and the sum of each batch's costs.
+Statistic pooled_value(double mean, std::span<const double> costs, const statistics::Batches& batches);
 
 }  // namespace montegrad::engine

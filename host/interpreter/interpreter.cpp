@@ -242,7 +242,7 @@ double Interpreter::noise(const Node& node, int lane, int element) const {
     address += site.strides[k] * (is_packed ? step / 4 : step);
     if (is_packed) place = step % 4;
   }
-  const kernels::u64 stream = site.packing == Packing::samples ? kernels::shared_stream(sample) : sample;
+  const kernels::u64 stream = stream_of(site.packing, slice, sample);
   return s_.symbols().precision == Precision::float32
              ? from_quad<float>(site.normal, slice.seed, stream, address, place)
              : from_quad<double>(site.normal, slice.seed, stream, address, place);

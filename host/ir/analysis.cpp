@@ -55,4 +55,22 @@ std::vector<int> count_uses(const Graph& graph, const Flags& live) {
   return uses;
 }
 
+std::vector<std::uint64_t> find_inputs_read(const Graph& graph, const Flags& live, const std::vector<Stage>& stage) {
+  std::vector<std::uint64_t> read(graph.size());
+  forward_to_fixpoint(graph, [&](Id id) {
+    const Node& node = graph[id];
+    if (!live[id] || stage[id] != Stage::run) return false;
+    std::uint64_t inputs = read[id] | (node.op == Op::input ? bit_of_input(node.input()) : 0);
+    for (const Id x : node.operands) inputs |= read[x];
+    bool changed = std::exchange(read[id], inputs) != inputs;
+    if (node.region != top) {
+      std::uint64_t& of_loop = read[graph.loops[node.region].node];
+      changed |= (inputs & ~of_loop) != 0;
+      of_loop |= inputs;
+    }
+    return changed;
+  });
+  return read;
+}
+
 }  // namespace montegrad::ir

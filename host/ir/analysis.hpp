@@ -19,6 +19,12 @@ std::vector<Stage> find_stages(const Graph& graph, const Flags& live);
 /// How many live nodes name each node as an operand.
 std::vector<int> count_uses(const Graph& graph, const Flags& live);
 
+/// Stands for every input whose number is the same modulo 64.
+constexpr std::uint64_t bit_of_input(std::size_t number) { return std::uint64_t{1} << number % 64; }
+
+/// The bits of the inputs that each node of the run stage depends on. A loop has those of all its nodes.
+std::vector<std::uint64_t> find_inputs_read(const Graph& graph, const Flags& live, const std::vector<Stage>& stage);
+
 /// Calls `visit(id)`, which says whether it changed anything, until it no longer does. Loops need the repeats.
 template <class Visit>
 void forward_to_fixpoint(const Graph& graph, Visit visit) {

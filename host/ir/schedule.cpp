@@ -73,7 +73,7 @@ Schedule::Schedule(Graph finished)
 
 void require_sample_memory(std::int64_t bytes, std::int64_t limit, const char* device) {
   if (bytes <= limit) return;
-  throw Error(
+  throw TooLargeForLanes(
       fmt::format("The model needs {} KiB of arrays and tape for each sample; the limit on the {} is {} KiB. "
                   "Give fold fewer steps or a smaller state, or use sum, which needs no tape.",
                   bytes >> 10, device, limit >> 10));

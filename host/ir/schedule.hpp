@@ -39,7 +39,12 @@ struct Schedule {
   std::vector<Id> twin;
 };
 
-/// Throws if a sample needs more than `limit` bytes of arrays and tape.
+/// The model cannot run with a lane for each sample, though it may as arrays.
+class TooLargeForLanes : public Error {
+  using Error::Error;
+};
+
+/// Throws that if a sample needs more than `limit` bytes of arrays and tape.
 void require_sample_memory(std::int64_t bytes, std::int64_t limit, const char* device);
 
 }  // namespace montegrad::ir

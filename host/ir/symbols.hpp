@@ -30,6 +30,8 @@ struct NoiseSite {
   std::vector<std::uint64_t> strides;
   int draw = -1;              // the draw that it serves, if any
   bool in_rejection = false;  // inside a sampler's own early-ending loop
+
+  bool is_shared() const { return packing == kernels::Packing::batches; }
 };
 
 /// A rule on a traced value. It fails as "place: subject is VALUE in sample N; it must be rule. remedy".
@@ -66,6 +68,7 @@ struct Slot {
   int offset = 0;
   int length = 0;
   bool holds_costs = false;
+  bool is_negated = false;  // whether costs count with the opposite sign
 };
 
 struct Symbols {
@@ -87,6 +90,7 @@ struct Symbols {
     if (found == std::ssize(tallies)) tallies.push_back({.warning = warning});
     return static_cast<int>(found);
   }
+  bool has_minibatch() const { return std::ranges::any_of(sites, &NoiseSite::is_shared); }
   int row_width() const { return slots.empty() ? 0 : slots.back().offset + slots.back().length; }
 };
 

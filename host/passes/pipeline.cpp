@@ -94,6 +94,7 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   Graph graph;
   const auto step = stepper(graph, watch);
   step("lower_checks", lower_checks(model.graph));
+  if (tuning.roll_rows) step("roll_rows", roll_rows(graph));
   // A guess is at the costs as the user wrote them, with any terms that the draw does not affect.
   const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, model.baseline); };
   if (std::ranges::none_of(graph.symbols->draws, has_guess)) step("split_costs", split_costs(graph));

@@ -31,6 +31,7 @@ PreparedGraph half_of(const PreparedGraph& model, bool writes_draws);
 /// What a back end prefers.
 struct Tuning {
   LoopCosts loops;
+  bool roll_rows = false;
   bool block_rows = false;
   bool split_long_sums = false;
 };

@@ -75,10 +75,10 @@ class ExternalEngine {
                     const RunOptions& options) {
     validate(buffers);
     const Engine::Turn turn(estimator_);
-    const engine::Partition partition = estimator_.partition(options.samples, std::bit_floor(buffers.costs.size()));
+    const engine::Partition partition = estimator_.partition({options.samples}, std::bit_floor(buffers.costs.size()));
     const engine::Snapshots inputs = estimator_.read_inputs(partition);
-    estimator_.start(partition, inputs);
-    drawer_.start(partition, inputs);
+    estimator_.start(partition, inputs, options);
+    drawer_.start(partition, inputs, options);
 
     const backend::Resources resources{options.threads,
                                        buffers.cuda_stream != nullptr ? buffers.cuda_stream : default_cuda_stream};
@@ -147,7 +147,7 @@ std::vector<double> simulate(const std::function<Vector()>& model, std::uint64_t
   const CompileOptions compile{.device = Device::cpu, .precision = Precision::float64};
   std::uint64_t width = 0;
   Engine drawer(half(TracedModel([&] { width = write_draw(model(), place); }, compile, false), true), compile);
-  const engine::Partition partition = drawer.partition(samples);
+  const engine::Partition partition = drawer.partition({samples});
   if (partition.samples > ir::limits::array_length / width) {
     throw Error(fmt::format(
         "{}: simulate was asked for {} rows of {}; the limit is {} values. Use compile_external, which works in "
@@ -155,7 +155,7 @@ std::vector<double> simulate(const std::function<Vector()>& model, std::uint64_t
         place.text(), partition.samples, width, ir::limits::array_length));
   }
   std::vector<double> rows(partition.samples * width);
-  drawer.start(partition, drawer.read_inputs(partition));
+  drawer.start(partition, drawer.read_inputs(partition), {});
   for (std::uint64_t done = 0; done < partition.samples;) {
     kernels::Slice slice = partition.slice(seed, done, partition.samples, partition.grain.longest_segment);
     slice.streams[draws_stream] = rows.data();

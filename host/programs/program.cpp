@@ -52,12 +52,13 @@ Estimate with_warning_of_zero(detail::EstimateState state, int component) {
 }  // namespace
 
 Program detail::compile(const std::function<void()>& model, const CompileOptions& options) {
-  return Access::make<Program>(std::make_shared<Engines>(TracedModel(model, options), options));
+  return within_memory(
+      [&] { return Access::make<Program>(std::make_shared<Engines>(TracedModel(model, options), options)); });
 }
 
 Estimate Program::estimate(const RunOptions& options) const {
   const Engine::Turn turn(engines_->main());
-  return engines_->for_run(options.samples).estimate(options);
+  return detail::within_memory([&] { return engines_->for_run({options.samples}).estimate(options); });
 }
 
 TargetResult Program::estimate_until(const Target& target) const {
@@ -71,8 +72,8 @@ TargetResult Program::estimate_until(const Target& target) const {
 
   // Each count has its own seed: a moving average has seen the last one's samples.
   for (;; options.samples = options.samples > target.max_samples / 2 ? target.max_samples : 2 * options.samples) {
-    Engine& engine = engines_->for_run(options.samples);
-    const Estimate estimate = engine.estimate(options);
+    Engine& engine = engines_->for_run({options.samples});
+    const Estimate estimate = detail::within_memory([&] { return engine.estimate(options); });
     const detail::EstimateState& result = *Access::state(estimate);
     const bool is_precise = std::ranges::all_of(components, [&](int k) {
       const Statistic& s = result.statistics[k];

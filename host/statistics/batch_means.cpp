@@ -11,8 +11,6 @@
 namespace montegrad::statistics {
 namespace {
 
-constexpr int min_batches_to_judge = 32;
-
 /// Normal batch means put a third of their variance in their largest sixteenth. Small batches of an ordinary score
 /// estimator are far from normal, so the bar is higher for them.
 bool is_concentrated(const BatchMeans& means, int column, double mean) {

@@ -31,6 +31,9 @@ struct BatchMeans {
   std::size_t index(std::size_t batch, std::size_t column) const { return batch * batch_step + column * column_step; }
 };
 
+/// With fewer, no column counts as concentrated.
+constexpr int min_batches_to_judge = 32;
+
 struct Summary {
   std::vector<Statistic> statistics;
   /// The columns in which a few batches hold most of the variance, the mark of heavy tails or rare events.

@@ -29,6 +29,26 @@ std::string detail::ResultLayout::describe(int component) const {
   return "the gradient in " + owner.state->element_name(component - owner.first);
 }
 
+const detail::EstimateState& detail::EstimateState::whole() const {
+  if (!deferred) return *this;
+  const std::scoped_lock lock(deferred->mutex);
+  if (!deferred->whole) {
+    deferred->whole = std::make_unique<const EstimateState>(deferred->work({layout, statistics, warnings, samples}));
+    deferred->work = nullptr;
+  }
+  return *deferred->whole;
+}
+
+void detail::use_gradient_of(const Estimate& estimate, const UseGradient& use) {
+  const EstimateState& state = Access::state(estimate)->whole();
+  std::vector<double> means(state.statistics.size());
+  std::ranges::transform(state.statistics, means.begin(), &Statistic::mean);
+  Gradient gradient{state.layout.get()};
+  gradient.parts.reserve(state.layout->parameters.size());
+  for (const ResultLayout::Parameter& param : state.layout->parameters) gradient.parts.push_back({&means[param.first]});
+  use(gradient);
+}
+
 const Statistic& Statistics::operator[](std::size_t i) const {
   if (i < size_) return begin()[i];
   throw Error(fmt::format("The index of a gradient component is {}; it must be below {}. Check the parameter's size.",
@@ -39,10 +59,12 @@ Statistic Estimate::value() const { return state_->statistics[0]; }
 
 Statistics Estimate::grad(const AnyParam& param) const {
   const auto& found = state_->layout->find(*detail::Access::state(param));
-  return {{state_, &state_->statistics[found.first]}, static_cast<std::size_t>(found.state->size)};
+  return {{state_, &state_->whole().statistics[found.first]}, static_cast<std::size_t>(found.state->size)};
 }
 
-std::vector<std::string> Estimate::warnings() const { return state_->warnings; }
+std::vector<std::string> Estimate::warnings() const {
+  return (state_->errors_may_warn ? state_->whole() : *state_).warnings;
+}
 std::uint64_t Estimate::samples() const { return state_->samples; }
 Device Estimate::device() const { return state_->layout->device; }
 std::string Estimate::device_name() const { return state_->layout->device_name; }
@@ -58,7 +80,7 @@ std::ostream& operator<<(std::ostream& out, const DrawReport& draw) {
 
 std::ostream& operator<<(std::ostream& out, const Estimate& estimate) {
   constexpr int max_rows = 16;  // for each parameter, and for the draws
-  const detail::EstimateState& state = *detail::Access::state(estimate);
+  const detail::EstimateState& state = detail::Access::state(estimate)->whole();
   const detail::ResultLayout& layout = *state.layout;
   std::vector<std::pair<std::string, const Statistic*>> rows{{"value", state.statistics.data()}};
   for (const auto& [param, first, is_critic] : layout.parameters) {

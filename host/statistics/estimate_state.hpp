@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "host/trace/input_state.hpp"
 #include "montegrad/estimate.hpp"
 
@@ -28,10 +31,38 @@ struct ResultLayout {
 };
 
 struct EstimateState {
+  /// With every statistic. If it is that of a pooled step, the first call works them out.
+  const EstimateState& whole() const;
+
   std::shared_ptr<const ResultLayout> layout;
   std::vector<Statistic> statistics;
   std::vector<std::string> warnings;
   std::uint64_t samples = 0;
+
+  /// A pooled step has only the value among its statistics.
+  struct Deferred {
+    std::mutex mutex;
+    std::function<EstimateState(EstimateState)> work;
+    std::unique_ptr<const EstimateState> whole;
+  };
+  std::shared_ptr<Deferred> deferred;
+  bool errors_may_warn = false;
+  bool shares_minibatch = false;  // whose noise the value's error then lacks
 };
+
+/// The means alone, which is all that an optimiser needs.
+struct Gradient {
+  /// They are the values times the scale, or zeros if there are none.
+  struct Part {
+    const double* values = nullptr;
+    double scale = 1;
+  };
+  const ResultLayout* layout = nullptr;
+  std::vector<Part> parts;  // for each of its parameters
+};
+
+/// The gradient lasts only for the call.
+using UseGradient = std::function<void(const Gradient&)>;
+void use_gradient_of(const Estimate& estimate, const UseGradient& use);
 
 }  // namespace montegrad::detail

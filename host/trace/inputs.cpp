@@ -35,9 +35,9 @@ void InputState::validate(const std::vector<double>& values, Place where) const 
   }
 }
 
-void InputState::store(std::vector<double> values) {
+void InputState::store(Snapshot values) {
   const std::scoped_lock lock(mutex_);
-  if (!values_ || *values_ != values) values_ = std::make_shared<const std::vector<double>>(std::move(values));
+  if (!values_ || *values_ != *values) values_ = std::move(values);
 }
 
 std::string InputState::element_name(std::size_t element) const {
@@ -84,7 +84,7 @@ std::vector<double> UntypedInput::stored() const {
 
 void UntypedInput::store(std::vector<double> values, Place place) {
   state_->validate(values, place);
-  state_->store(std::move(values));
+  state_->store(std::make_shared<const std::vector<double>>(std::move(values)));
 }
 
 Vector UntypedInput::traced() const {

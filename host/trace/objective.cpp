@@ -9,7 +9,7 @@ using trace::Tracer;
 
 void add_cost(Real cost) {
   Tracer& t = Tracer::current();
-  t.b.make(Op::cost, {t.masked(t.node(cost))}, ir::with::objective(0));
+  t.b.make(Op::cost, {t.masked(t.node(t.cost_scale == 1 ? cost : t.cost_scale * cost))}, ir::with::objective(0));
 }
 
 void add_control(Real value, Real mean, Place place) {

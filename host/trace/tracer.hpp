@@ -82,6 +82,7 @@ class Tracer {
   bool in_rejection = false;
   Id freeze_before = ir::none;  // while set, older values and inputs are read without their gradient
   std::uint64_t next_quad = 0;
+  double cost_scale = 1;  // inside Minibatch::sum
   Inputs inputs;
   /// What was left half made by exceptions that the model caught: draws with no density, and a loop that could not be
   /// dropped.

@@ -1,77 +1,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <map>
-#include <utility>
 
+#include "host/backends/cpu/threads.hpp"
 #include "host/common/access.hpp"
-#include "host/statistics/estimate_state.hpp"
-#include "montegrad/train.hpp"
+#include "host/train/optimizer_state.hpp"
+#include "kernels/simd/optimiser.hpp"
 
 namespace montegrad {
-namespace detail {
-
-struct OptimizerState {
-  struct Moments {
-    std::vector<double> first, second;
-    int steps = 0;
-  };
-  void step(const Estimate& estimate, double direction, double scale);
-
-  Method method;
-  std::vector<AnyParam> params;
-  std::map<std::shared_ptr<InputState>, Moments> moments;
-};
-
-}  // namespace detail
-
 namespace {
-
-using Moments = detail::OptimizerState::Moments;
-
-/// A bounded value, as a function of a coordinate that is free to take any value.
-class Coordinate {
- public:
-  explicit Coordinate(const Bounds& bounds)
-      : low_(bounds.low), high_(bounds.high), has_low_(std::isfinite(low_)), has_high_(std::isfinite(high_)) {}
-
-  /// The derivative of the value in the coordinate.
-  double slope(double value) const {
-    if (has_low_ && has_high_) return (value - low_) * (high_ - value) / (high_ - low_);
-    return has_low_ ? value - low_ : has_high_ ? high_ - value : 1;
-  }
-
-  double moved(double value, double change) const {
-    if (!has_low_ && !has_high_) return value + change;
-    const double above = (value - low_) * std::exp(change);
-    const double below = high_ - value;
-    const double next = !has_high_  ? low_ + above
-                        : !has_low_ ? high_ - below * std::exp(-change)
-                                    : low_ + (high_ - low_) / (1 + below / above);
-    return std::isfinite(next) ? std::clamp(next, std::nextafter(low_, high_), std::nextafter(high_, low_)) : next;
-  }
-
- private:
-  double low_, high_;
-  bool has_low_, has_high_;
-};
-
-/// These turn gradients into steps of unit learning rate, in place.
-void to_steps(const Sgd& sgd, std::vector<double>& gradient, Moments& m) {
-  for (std::size_t k = 0; k < gradient.size(); ++k) gradient[k] = m.first[k] = sgd.momentum * m.first[k] + gradient[k];
-}
-
-void to_steps(const Adam adam, std::vector<double>& gradient, Moments& m) {
-  const double first_scale = 1 / (1 - std::pow(adam.beta1, m.steps));
-  const double second_scale = 1 / (1 - std::pow(adam.beta2, m.steps));
-#pragma omp simd
-  for (std::size_t k = 0; k < gradient.size(); ++k) {
-    m.first[k] = adam.beta1 * m.first[k] + (1 - adam.beta1) * gradient[k];
-    m.second[k] = adam.beta2 * m.second[k] + (1 - adam.beta2) * gradient[k] * gradient[k];
-    gradient[k] = m.first[k] * first_scale / (std::sqrt(m.second[k] * second_scale) + adam.epsilon);
-  }
-}
 
 void require_setting(bool holds, const char* name, double value, const char* rule) {
   if (!holds)
@@ -98,56 +37,115 @@ double learning_rate(const Method& method) {
   return std::visit([](const auto& m) { return m.learning_rate; }, method);
 }
 
-}  // namespace
+bool take_steps(const kernels::StepRule& rule, const Bounds& bounds, const kernels::simd::Stepping& arrays,
+                std::ptrdiff_t size, int threads) {
+  constexpr std::ptrdiff_t per_thread = 4096;
+  const kernels::Coordinate coordinate = detail::coordinate_of(bounds);
+  if (size < 2 * per_thread) return kernels::simd::take_steps(rule, coordinate, arrays, 0, size);
+  const int parts = static_cast<int>(
+      std::min<std::ptrdiff_t>({size / per_thread, threads > 0 ? threads : cpu::default_threads(), cpu::max_threads}));
+  std::atomic<bool> is_good = true;
+  cpu::on_threads_each(parts, [&](int k) {
+    if (!kernels::simd::take_steps(rule, coordinate, arrays, size * k / parts, size * (k + 1) / parts)) is_good = false;
+  });
+  return is_good;
+}
 
-void detail::OptimizerState::step(const Estimate& estimate, double direction, double scale) {
-  require_setting(scale >= 0 && std::isfinite(scale), "schedule", scale, "finite and at least 0");
-  const EstimateState& result = *Access::state(estimate);
-  std::vector<ResultLayout::Parameter> moving;
-  moving.reserve(params.size());
-  for (const AnyParam& param : params) moving.push_back(result.layout->find(*Access::state(param)));
-  if (params.empty()) moving = result.layout->parameters;
-
-  // Nothing is stored until every new value is known to be good.
-  std::vector<std::pair<std::vector<double>, Moments>> updates;
-  for (const auto& [param, first, is_critic] : moving) {
-    auto& [values, next] = updates.emplace_back(*param->snapshot(), moments[param]);
-    next.first.resize(values.size());
-    next.second.resize(values.size());
-    ++next.steps;
-    const Coordinate coordinate(param->bounds);
-    std::vector<double> steps(values.size());
-    for (std::size_t k = 0; k < values.size(); ++k)
-      steps[k] = result.statistics[first + k].mean * coordinate.slope(values[k]);
-    std::visit([&, &state = next](const auto& m) { to_steps(m, steps, state); }, method);
-
-    const double rate = (is_critic ? -1 : direction) * scale * learning_rate(method);
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      const double old = std::exchange(values[k], coordinate.moved(values[k], rate * steps[k]));
-      if (std::isfinite(values[k]) || values[k] == old) continue;
-      throw Error(
-          fmt::format("A step would take {} from {} to {}; it must stay finite. No parameter was changed. Lower the "
-                      "learning rate.",
-                      param->element_name(k), old, values[k]));
-    }
-  }
-  for (std::size_t k = 0; k < moving.size(); ++k) {
-    moving[k].state->store(std::move(updates[k].first));
-    moments[moving[k].state] = std::move(updates[k].second);
+void step_or_change_nothing(detail::OptimizerState& state, const Estimate& estimate, double direction, double scale) {
+  auto before = state.moments;
+  try {
+    detail::use_gradient_of(estimate,
+                            [&](const detail::Gradient& gradient) { state.step(gradient, direction, scale, 1); });
+  } catch (...) {
+    state.moments = std::move(before);
+    throw;
   }
 }
 
-Optimizer::Optimizer(Method method, std::vector<AnyParam> params)
-    : state_(std::make_unique<detail::OptimizerState>(detail::OptimizerState{method, std::move(params), {}})) {
+}  // namespace
+
+namespace detail {
+
+kernels::Coordinate coordinate_of(const Bounds& bounds) {
+  return {bounds.low, bounds.high, std::nextafter(bounds.low, bounds.high), std::nextafter(bounds.high, bounds.low)};
+}
+
+OptimizerState::OptimizerState(const Method& method, std::vector<AnyParam> params)
+    : method_(method), params_(std::move(params)) {
   require_positive("learning_rate", learning_rate(method));
   std::visit([](const auto& m) { validate(m); }, method);
 }
+
+std::vector<std::size_t> OptimizerState::moving(const ResultLayout& layout) const {
+  std::vector<std::size_t> places(params_.empty() ? layout.parameters.size() : params_.size());
+  for (std::size_t k = 0; k < places.size(); ++k)
+    places[k] = params_.empty() ? k : &layout.find(*Access::state(params_[k])) - layout.parameters.data();
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
+  return places;
+}
+
+kernels::StepRule OptimizerState::rule(int steps, double direction, double scale) const {
+  require_setting(scale >= 0 && std::isfinite(scale), "schedule", scale, "finite and at least 0");
+  const double rate = direction * scale * learning_rate(method_);
+  const Adam* adam = std::get_if<Adam>(&method_);
+  if (adam == nullptr) return {.beta1 = std::get<Sgd>(method_).momentum, .rate = rate};
+  return {true,
+          adam->beta1,
+          adam->beta2,
+          adam->epsilon,
+          1 / (1 - std::pow(adam->beta1, steps)),
+          1 / (1 - std::pow(adam->beta2, steps)),
+          rate};
+}
+
+std::shared_ptr<std::vector<double>> OptimizerState::room_for(const InputState& param) {
+  auto& made = made_[&param];
+  std::swap(made[0], made[1]);
+  if (made[0].use_count() != 1) made[0] = std::make_shared<std::vector<double>>(param.size);
+  std::atomic_thread_fence(std::memory_order_acquire);  // its last reader may have been another thread
+  return made[0];
+}
+
+void OptimizerState::step(const Gradient& gradient, double direction, double scale, int threads) {
+  static_cast<void>(rule(1, direction, scale));  // a bad scale is refused even if nothing moves
+  // Nothing is stored until every new value is known to be good.
+  std::vector<std::pair<InputState*, InputState::Snapshot>> updates;
+  for (const std::size_t place : moving(*gradient.layout)) {
+    const auto& [param, first, is_critic] = gradient.layout->parameters[place];
+    const auto [means, factor] = gradient.parts[place];
+    const std::vector<double> zeros(means == nullptr ? param->size : 0);
+    Moments& m = moments[param];
+    m.first.resize(param->size);
+    m.second.resize(param->size);
+    const InputState::Snapshot values = param->snapshot();
+    const auto next = room_for(*param);
+    updates.emplace_back(param.get(), next);
+    const kernels::simd::Stepping arrays{
+        values->data(), means == nullptr ? zeros.data() : means, factor, m.first.data(), m.second.data(), next->data()};
+    if (take_steps(rule(++m.steps, is_critic ? -1 : direction, scale), param->bounds, arrays, param->size, threads))
+      continue;
+    const std::size_t k = std::ranges::mismatch(*values, *next, kernels::is_good_step).in1 - values->begin();
+    throw Error(
+        fmt::format("A step would take {} from {} to {}; it must stay finite. No parameter was changed. Lower the "
+                    "learning rate.",
+                    param->element_name(k), (*values)[k], (*next)[k]));
+  }
+  for (auto& [param, next] : updates) param->store(std::move(next));
+}
+
+}  // namespace detail
+
+Optimizer::Optimizer(Method method, std::vector<AnyParam> params)
+    : state_(std::make_unique<detail::OptimizerState>(method, std::move(params))) {}
 
 Optimizer::Optimizer(Optimizer&& other) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
 Optimizer::~Optimizer() = default;
 
-void Optimizer::descend(const Estimate& estimate, double scale) { state_->step(estimate, -1, scale); }
-void Optimizer::ascend(const Estimate& estimate, double scale) { state_->step(estimate, 1, scale); }
+void Optimizer::descend(const Estimate& estimate, double scale) {
+  step_or_change_nothing(*state_, estimate, -1, scale);
+}
+void Optimizer::ascend(const Estimate& estimate, double scale) { step_or_change_nothing(*state_, estimate, 1, scale); }
 
 }  // namespace montegrad

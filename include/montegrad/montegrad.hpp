@@ -36,6 +36,7 @@
 #include "montegrad/jumps.hpp"
 #include "montegrad/loops.hpp"
 #include "montegrad/math.hpp"
+#include "montegrad/minibatch.hpp"
 #include "montegrad/objective.hpp"
 #include "montegrad/options.hpp"
 #include "montegrad/primitives.hpp"

@@ -40,12 +40,16 @@ MONTEGRAD_INLINE R take(Quad<R>& quad) {
   return first;
 }
 
+template <class R, bool Normal>
+MONTEGRAD_INLINE R draw_one(const Slice& slice, u64 stream, u64 address, int place) {
+  const Quad<R> quad = draw_quad<R, Normal>(slice, stream, address);
+  return place < 2 ? (place == 0 ? quad.value[0] : quad.value[1]) : (place == 2 ? quad.value[2] : quad.value[3]);
+}
+
 /// One sample's value of a quad that four samples share.
 template <class R, bool Normal>
 MONTEGRAD_INLINE R draw_alone(const Slice& slice, u64 sample, u64 address) {
-  const Quad<R> quad = draw_quad<R, Normal>(slice, shared_stream(sample), address);
-  const int place = place_in_quad(sample);
-  return place < 2 ? (place == 0 ? quad.value[0] : quad.value[1]) : (place == 2 ? quad.value[2] : quad.value[3]);
+  return draw_one<R, Normal>(slice, shared_stream(sample), address, place_in_quad(sample));
 }
 
 template <class R, bool Normal, int N, class Array>

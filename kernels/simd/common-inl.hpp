@@ -52,6 +52,16 @@ HWY_INLINE Size row_step(const Tile& tile, const Operand& operand) {
   return operand.length == 1 ? 0 : operand.shared ? 1 : tile.lanes;
 }
 
+/// Widens them, if need be.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_as(D d, const T* from) {
+  if constexpr (sizeof(T) == sizeof(hn::TFromD<D>)) {
+    return hn::LoadU(d, from);
+  } else {
+    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, D>(), from));
+  }
+}
+
 template <class D, class T, int N>
 HWY_INLINE hn::Vec<D> horner(D d, const Polynomial<T, N>& p, hn::Vec<D> x) {
   auto sum = hn::Set(d, p.coefficient[0]);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernels/philox.hpp"
+#include "kernels/simd/blocks.hpp"
 #include "kernels/sobol.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace montegrad::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// The quads of `streams` consecutive streams. Value k of stream i goes to out[k * row + i / 32 * span + i % 32].
+/// The quads of `streams` consecutive streams, or those of a list. Value k of quad i goes to
+/// out[k * row + i / 32 * span + i % 32].
 template <class T>
 struct Request {
   u64 seed, first_stream, address;
@@ -22,6 +24,7 @@ struct Request {
   T* out;
   Size row, span;
   bool both_pairs = true;
+  const Quads* list = nullptr;
 
   HWY_INLINE T* place(Size i) const { return out + i / 32 * span + i % 32; }
 };
@@ -49,6 +52,21 @@ struct RoundKeys {
 
 HWY_INLINE Blocks counters(Words64 low_stream, u64 first_stream, u64 block) {
   return {{low_stream, hn::Set(Wide(), first_stream >> 32), hn::Set(Wide(), block), hn::Set(Wide(), block >> 32)}};
+}
+
+/// Those of a list, from quad `first` on. `half` says which of a pair of blocks they are.
+template <class T>
+HWY_INLINE Blocks listed_counters(const Quads& list, Size first, int half) {
+  constexpr Size n = hn::MaxLanes(Wide());
+  const auto load = [&](const u64* from) HWY_ATTR {
+    const auto* words = reinterpret_cast<const std::uint64_t*>(from + first);
+    if constexpr (sizeof(T) == 8) return hn::Load(Wide(), words);
+    const Words64 low = hn::Load(Wide(), words), high = hn::Load(Wide(), words + n);
+    return half == 0 ? hn::ConcatEven(Wide(), high, low) : hn::ConcatOdd(Wide(), high, low);
+  };
+  const Words64 stream = load(list.streams), address = load(list.addresses);
+  const Words64 block = sizeof(T) == 4 ? address : address + address + hn::Set(Wide(), half);
+  return {{stream, hn::ShiftRight<32>(stream), block, hn::ShiftRight<32>(block)}};
 }
 
 HWY_INLINE void philox_round(Blocks& c, const Words64 (&key)[2]) {
@@ -145,7 +163,7 @@ HWY_INLINE void convert_rows(T* first, T* second) {
   }
 }
 
-template <class T, bool normal>
+template <class T, bool normal, bool listed = false>
 HWY_INLINE void fill(const Request<T> request, const RoundKeys& keys) {
   const Tag<T> d;
   const Words64 lane = hn::Iota(Wide(), 0);
@@ -156,7 +174,8 @@ HWY_INLINE void fill(const Request<T> request, const RoundKeys& keys) {
     for (int k = 0; k < 2 * n; ++k) {
       // In float32 a pair of blocks is that of the even and the odd streams; in float64, the two of one quad.
       const u64 first = request.first_stream + i + k / 2 * lanes_of<T>;
-      c[k] = sizeof(T) == 4
+      c[k] = listed ? listed_counters<T>(*request.list, i + k / 2 * lanes_of<T>, k % 2)
+             : sizeof(T) == 4
                  ? counters(hn::Set(Wide(), first + k % 2) + lane + lane, request.first_stream, request.address)
                  : counters(hn::Set(Wide(), first) + lane, request.first_stream, 2 * request.address + k % 2);
     }
@@ -189,10 +208,12 @@ struct RoundKeys {
   explicit RoundKeys(u64 /*seed*/) {}
 };
 
-template <class T, bool normal>
+template <class T, bool normal, bool listed = false>
 void fill(const Request<T>& request, const RoundKeys& /*keys*/) {
   for (Size i = 0; i < request.streams; ++i) {
-    const Quad<T> quad = make_quad<T, normal>(philox, request.seed, request.first_stream + i, request.address);
+    const Quad<T> quad =
+        make_quad<T, normal>(philox, request.seed, listed ? request.list->streams[i] : request.first_stream + i,
+                             listed ? request.list->addresses[i] : request.address);
     for (Size k = 0; k < (request.both_pairs ? 4 : 2); ++k) request.place(i)[k * request.row] = quad.value[k];
   }
 }
@@ -206,6 +227,17 @@ HWY_NOINLINE void fill_quads(Request<T> request, Size values) {
     request.both_pairs = values > 2;
     fill<T, normal>(request, keys);
   }
+}
+
+template <class T, bool normal>
+void draw_quads(u64 seed, Quads& quads, int count) {
+  fill<T, normal, true>({.seed = seed,
+                         .streams = Size{count + 31} / 32 * 32,
+                         .out = reinterpret_cast<T*>(quads.values),
+                         .row = Quads::size,
+                         .span = 32,
+                         .list = &quads},
+                        RoundKeys(seed));
 }
 
 template <class T, bool normal>
@@ -276,6 +308,10 @@ Routine find_noise(bool wide, bool normal) {
   if (wide) return normal ? noise<double, true> : noise<double, false>;
   return normal ? noise<float, true> : noise<float, false>;
 }
+Draw find_quads(bool wide, bool normal) {
+  if (wide) return normal ? draw_quads<double, true> : draw_quads<double, false>;
+  return normal ? draw_quads<float, true> : draw_quads<float, false>;
+}
 Routine find_sobol(bool wide) { return wide ? sobol<double> : sobol<float>; }
 
 }  // namespace
@@ -286,7 +322,9 @@ HWY_AFTER_NAMESPACE();
 namespace montegrad::kernels::simd {
 
 HWY_EXPORT(find_noise);
+HWY_EXPORT(find_quads);
 HWY_EXPORT(find_sobol);
+Draw quads_routine(bool wide, bool normal) { return HWY_DYNAMIC_DISPATCH(find_quads)(wide, normal); }
 Routine noise_routine(bool wide, bool normal) { return HWY_DYNAMIC_DISPATCH(find_noise)(wide, normal); }
 Routine sobol_routine(bool wide) { return HWY_DYNAMIC_DISPATCH(find_sobol)(wide); }
 

@@ -25,15 +25,6 @@ using simd::Move;
 using simd::Operand;
 using Area = Location::Area;
 
-simd::Elementwise routine_for(Op op) {
-#define MONTEGRAD_SAME_NAME(name, ...) \
-  case Op::name: return simd::Elementwise::name;
-  switch (op) {
-    MONTEGRAD_ELEMENTWISE_OPS(MONTEGRAD_SAME_NAME)
-    default: return simd::Elementwise::select;
-  }
-}
-
 class Generator {
  public:
   Generator(const ir::Schedule& schedule, ir::Stage stage, std::span<const int> output_columns = {})
@@ -317,6 +308,15 @@ class Generator {
 };
 
 }  // namespace
+
+simd::Elementwise routine_for(Op op) {
+#define MONTEGRAD_SAME_NAME(name, ...) \
+  case Op::name: return simd::Elementwise::name;
+  switch (op) {
+    MONTEGRAD_ELEMENTWISE_OPS(MONTEGRAD_SAME_NAME)
+    default: return simd::Elementwise::select;
+  }
+}
 
 Code generate_for_samples(const ir::Schedule& schedule) { return Generator(schedule, ir::Stage::sample).run(); }
 

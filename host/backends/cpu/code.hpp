@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "host/ir/schedule.hpp"
-#include "kernels/simd/tile.hpp"
+#include "kernels/simd/routines.hpp"
 
 namespace montegrad::cpu {
 
@@ -36,6 +36,8 @@ struct Code {
   double work = 0;                 // rows that one sample touches, at most
   kernels::simd::Operand weights;  // of the batch stage: the row that its totals are multiplied by
 };
+
+kernels::simd::Elementwise routine_for(ir::Op op);
 
 Code generate_for_samples(const ir::Schedule& schedule);
 /// `columns[k]` is where output k starts in a row of outputs.

@@ -22,7 +22,7 @@ constexpr int max_tile = 512;
 constexpr double work_per_thread = 1e5;  // below this, waking a thread costs more than it saves
 
 int allowed_threads(const backend::Resources& resources) {
-  return std::min(resources.threads > 0 ? resources.threads : default_threads(), backend::max_segments);
+  return std::min(resources.threads > 0 ? resources.threads : default_threads(), max_threads);
 }
 
 /// As wide as keeps a tile's rows in the first-level cache and its tape in the second.
@@ -80,11 +80,9 @@ class Cpu : public backend::Executable {
       worker.set_lanes(lanes);
       // Turns are taken in order and always finished, so the least fault is found even though the rest are skipped.
       for (u64 turn = 0; fault == kernels::no_fault && (turn = next_turn++) < end_turn;) {
-        const u64 found =
-            worker.sum(slice, std::max(turn * per_turn, slice.begin), std::min((turn + 1) * per_turn, slice.end),
-                       schedule_.symbols().row_width(), totals_);
-        for (u64 least = fault; found < least && !fault.compare_exchange_weak(least, found);) {
-        }
+        lower_to(fault,
+                 worker.sum(slice, std::max(turn * per_turn, slice.begin), std::min((turn + 1) * per_turn, slice.end),
+                            schedule_.symbols().row_width(), totals_));
       }
     };
     on_threads(threads, [&](int thread) { work(*workers_[thread]); });

@@ -15,18 +15,22 @@ namespace montegrad::cpu {
 template <class T>
 class Uniforms {
  public:
-  explicit Uniforms(const Code& code) : code_(code), values_(code.uniform_elements + kernels::simd::lane_multiple) {}
+  explicit Uniforms(const Code& code) : code_(code) {}
 
   void bind(ir::Id id, ir::Type type, std::span<const double> values) {
     using Integer = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-    T* to = &values_[code_.registers[code_.register_of[id]].offset];
+    T* to = data() + code_.registers[code_.register_of[id]].offset;
     if (type == ir::Type::real) {
       std::ranges::copy(values, to);
       return;
     }
     for (const double x : values) *to++ = std::bit_cast<T>(static_cast<Integer>(type == ir::Type::boolean ? -x : x));
   }
-  T* data() { return values_.data(); }
+  /// A program that only ever runs as arrays never pays for this copy of its data.
+  T* data() {
+    values_.resize(code_.uniform_elements + kernels::simd::lane_multiple);
+    return values_.data();
+  }
 
  private:
   const Code& code_;

@@ -26,4 +26,11 @@ void on_threads(int count, const std::function<void(int)>& work) {
   std::thread(on_team, count, std::cref(work)).join();
 }
 
+void on_threads_each(int count, const std::function<void(int)>& work) {
+  if (count == 1) return work(0);
+  on_threads(count, [&](int thread) {
+    for (; thread < count; thread += omp_get_num_threads()) work(thread);
+  });
+}
+
 }  // namespace montegrad::cpu

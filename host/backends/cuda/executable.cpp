@@ -9,6 +9,7 @@
 #include "host/backends/cuda/codegen/emitter.hpp"
 #include "host/backends/cuda/plan.hpp"
 #include "host/backends/cuda/watchdog.hpp"
+#include "kernels/cuda/launch.hpp"
 
 namespace montegrad::cuda {
 namespace {
@@ -34,15 +35,14 @@ class Cuda : public backend::Executable {
         layout_(schedule),
         gpu_(std::move(gpu)),
         arguments_(layout_.argument_bytes),
-        tables_(layout_.table_bytes),
         budget_(gpu_->card().memory / 4) {
     require_within_limits(schedule);
     if (gpu_->card().has_watchdog)
       pace_.emplace(gpu_->card(), layout_.work, element_bytes(schedule, ir::Type::real) == 8);
     const Kernel kernel = emit(schedule, layout_, false);
     scratch_per_lane_ = kernel.scratch_bytes;
-    gpu_->load(kernel.source);
-    if (!tables_.empty()) device_tables_ = gpu_->allocate(tables_.size());
+    kernel_ = gpu_->load(kernel.source, {kernel_name})[0];
+    if (layout_.table_bytes > 0) device_tables_ = gpu_->allocate(layout_.table_bytes);
     // The driver loads code at the first launch. If that fails, let it be now, while Device::automatic can still choose
     // the CPU. This one segment has no sample to run.
     sum_segments({.begin = warp_size - 1, .end = warp_size - 1, .segment = warp_size, .leaf = warp_size}, nullptr);
@@ -60,6 +60,7 @@ class Cuda : public backend::Executable {
     const auto found = layout_.uniforms.find(id);
     if (found == layout_.uniforms.end()) return;
     const auto [is_argument, offset] = found->second;
+    tables_.resize(layout_.table_bytes);  // a program that only ever runs as arrays never pays for this copy
     std::byte* to = (is_argument ? arguments_ : tables_).data() + offset;
     const ir::Type type = schedule_[id].type;
     const std::size_t element = element_bytes(schedule_, type);
@@ -144,7 +145,10 @@ class Cuda : public backend::Executable {
                      stream);
       }
     }
-    const std::span<const double> downloaded = gpu_->download(results, count, stream);
+    if (count * sizeof(double) > on_host_.bytes)
+      on_host_ = {gpu_->allocate_on_host(count * sizeof(double)), count * sizeof(double)};
+    const std::span downloaded(reinterpret_cast<double*>(on_host_.memory.get()), count);
+    gpu_->download(downloaded, results, stream);
     fault_is_clear_ = downloaded[0] < 1;
     return downloaded;
   }
@@ -161,8 +165,10 @@ class Cuda : public backend::Executable {
         const u64 leaves = std::clamp<u64>(allowed_leaves() / at_once, 1, launch.leaves_per_warp - launch.first_leaf);
         launch.end_leaf = static_cast<u32>(launch.first_leaf + leaves);
         const auto started = std::chrono::steady_clock::now();
-        gpu_->launch(static_cast<unsigned>((std::min(at_once, grid_warps) + warps_per_block - 1) / warps_per_block),
-                     launch, arguments_.data(), stream);
+        const auto blocks =
+            static_cast<unsigned>((std::min(at_once, grid_warps) + warps_per_block - 1) / warps_per_block);
+        const void* arguments[] = {&launch, arguments_.data()};
+        gpu_->launch(kernel_, {blocks, 1, warps_per_block * warp_size}, arguments, stream);
         if (!pace_) continue;
         gpu_->wait(stream);
         pace_->observe(at_once * leaves * launch.slice.leaf,
@@ -192,7 +198,8 @@ class Cuda : public backend::Executable {
   u64 scratch_per_lane_ = 0;
   std::optional<Pace> pace_;
   Buffer device_tables_;
-  Growing work_, results_;
+  Function kernel_;
+  Growing work_, results_, on_host_;
   bool fault_is_clear_ = false;
 };
 

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/cuda/launch.hpp"
+
 namespace montegrad::cuda {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/backends/cuda/speed.hpp"
+#include "kernels/cuda/launch.hpp"
 
 namespace montegrad::cuda {
 namespace {

@@ -6,6 +6,8 @@
 #include "host/distributed/mpi/exchange.hpp"
 #include "host/distributed/mpi/message.hpp"
 #include "host/distributed/on_machine.hpp"
+#include "host/distributed/shares.hpp"
+#include "host/train/steps.hpp"
 #include "montegrad/mpi.hpp"
 
 namespace montegrad {
@@ -36,13 +38,14 @@ std::vector<std::string> take_headings(std::vector<std::string>& messages) {
 
 /// `schedule` gives a line that goes with each rank's share, and so costs no exchange of its own.
 Estimate estimate_together(const mpi::Program& program, RunOptions options,
-                           const std::function<std::string()>& schedule) {
+                           const std::function<std::string()>& schedule, const detail::UseGradient* for_step) {
   const mpi::Communicator communicator(Access::communicator(program));
   if (options.threads == 0) options.threads = Access::threads(program);
   std::vector<Share> own;
   std::vector<std::string> messages = exchange(communicator, [&] {
     const std::string heading = schedule() + '\n';
-    own.push_back(program.local().estimate_share(communicator.rank, communicator.ranks, options));
+    own.push_back(
+        detail::run_share(program.local(), communicator.rank, communicator.ranks, options, for_step != nullptr));
     return heading + mpi::encode(*Access::state(own.front()));
   });
   require_agreement(take_headings(messages), "their schedule");
@@ -53,11 +56,10 @@ Estimate estimate_together(const mpi::Program& program, RunOptions options,
                                                : Access::make<Share>(std::make_shared<const detail::ShareState>(
                                                      mpi::decode(messages[rank]))));
   }
-  return program.local().merge(shares);
+  return detail::merge(program.local(), shares, for_step);
 }
 
-History train(const mpi::Program& program, const TrainOptions& own,
-              History (*run)(const Objective&, const TrainOptions&)) {
+History train(const mpi::Program& program, const TrainOptions& own, double direction) {
   const auto exchange = [&](const std::function<std::string()>& work) {
     return mpi::exchange(mpi::Communicator(Access::communicator(program)), work);
   };
@@ -69,6 +71,7 @@ History train(const mpi::Program& program, const TrainOptions& own,
   require_agreement(take_headings(callbacks), "their number of steps");
 
   TrainOptions together = own;
+  if (together.threads == 0) together.threads = Access::threads(program);
   int steps_begun = 0;
   double scale = 1;
   const auto next_scale = [&] {
@@ -82,7 +85,10 @@ History train(const mpi::Program& program, const TrainOptions& own,
       return std::ranges::all_of(exchange(vote), &std::string::empty);
     };
   }
-  return run([&](const RunOptions& r) { return estimate_together(program, r, next_scale); }, together);
+  const auto step = [&](const RunOptions& run, const detail::UseGradient& use) {
+    return estimate_together(program, run, next_scale, &use);
+  };
+  return detail::train(step, together, direction);
 }
 
 }  // namespace
@@ -101,14 +107,10 @@ mpi::Program detail::compile_on_ranks(MPI_Comm communicator, const std::function
 }
 
 Estimate mpi::Program::estimate(const RunOptions& options) const {
-  return estimate_together(*this, options, [] { return ""; });
+  return estimate_together(*this, options, [] { return ""; }, nullptr);
 }
 
-History mpi::minimize(const Program& program, const TrainOptions& options) {
-  return train(program, options, montegrad::minimize);
-}
-History mpi::maximize(const Program& program, const TrainOptions& options) {
-  return train(program, options, montegrad::maximize);
-}
+History mpi::minimize(const Program& program, const TrainOptions& options) { return train(program, options, -1); }
+History mpi::maximize(const Program& program, const TrainOptions& options) { return train(program, options, 1); }
 
 }  // namespace montegrad

@@ -14,6 +14,7 @@
 #include "host/passes/autodiff/adjoints.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -43,20 +44,28 @@ class Differentiator : public Primal {
  private:
   void finish() override {
     const std::vector<Id> first_copies = now;
+    std::vector<std::vector<Id>> effects(in.symbols->objectives());
+    for (Id id = 0; id < in.size(); ++id) {
+      if (in[id].op == Op::cost || in[id].op == Op::credit) effects[in[id].objective()].push_back(id);
+    }
+    adjoint_.resize(in.size());
+    of_result_.resize(in.size());
+    std::vector<Id> ids(in.size());
+    std::iota(ids.begin(), ids.end(), 0);
     for (objective_ = 0; objective_ < in.symbols->objectives(); ++objective_) {
-      now = first_copies;
-      adjoint_.assign(in.size(), {});
-      of_result_.assign(in.size(), {});
-      sweep_top_level(Stage::sample);
+      if (objective_ > 0) ids = upstream_of(effects[objective_]);  // so that many small controls take linear time
+      sweep_top_level(ids, Stage::sample);
       flush_hoisted();
-      for (Id id = 0; id < in.size(); ++id) {
+      for (const Id id : ids) {
         if (active[id] && stage[id] == Stage::run)
           adjoint_[id] = {totals.mean({Key::Kind::adjoint, objective_, id}), true};
       }
-      sweep_top_level(Stage::run);
+      sweep_top_level(ids, Stage::run);
       publish({Output::Kind::value, objective_}, totals.mean({Key::Kind::value, objective_}));
-      for (Id id = 0; id < in.size(); ++id) {
+      for (const Id id : ids) {
         if (in[id].op == Op::input) publish({Output::Kind::gradient, objective_, in[id].input()}, adjoint_[id].value);
+        now[id] = first_copies[id];
+        adjoint_[id] = of_result_[id] = {};
       }
     }
     for (int tally = 0; tally < std::ssize(out.symbols().tallies); ++tally) {
@@ -68,10 +77,23 @@ class Differentiator : public Primal {
     if (value != none) out.make(Op::output, {value}, with::output(ir::append(outputs_, output)));
   }
 
-  void sweep_top_level(Stage which) {
+  /// In order, and with the whole of each loop.
+  std::vector<Id> upstream_of(std::vector<Id> waiting) const {
+    std::set<Id> found;
+    while (!waiting.empty()) {
+      const Id id = waiting.back();
+      waiting.pop_back();
+      if (!found.insert(id).second) continue;
+      waiting.insert(waiting.end(), in[id].operands.begin(), in[id].operands.end());
+      if (in[id].op == Op::loop) ir::for_each_in_loop(in, in[id].loop(), [&](Id x) { waiting.push_back(x); });
+    }
+    return {found.begin(), found.end()};
+  }
+
+  void sweep_top_level(const std::vector<Id>& ids, Stage which) {
     sweeping_ = which;
-    for (const Id id : in.loops[ir::top].body | std::views::reverse) {
-      if (stage[id] == which) sweep(id);
+    for (const Id id : ids | std::views::reverse) {
+      if (stage[id] == which && in[id].region == ir::top) sweep(id);
     }
   }
 

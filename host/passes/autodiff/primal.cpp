@@ -62,7 +62,8 @@ bool Primal::defers_effects(LoopId loop) const {
 }
 
 bool Primal::is_worth_taping(const Node& node) const {
-  if (node.length != 1) return false;
+  if (node.length != 1)
+    return has(node.op, trait::costly) && node.length <= costs_.longest_tape / in.loops[node.region].count;
   if (node.op == Op::noise || node.op == Op::sobol || node.op == Op::result || node.op == Op::search) return true;
   const bool is_look_up = node.op == Op::load && node[1] != in.loops[node.region].index;
   return costs_.tape_functions && (is_look_up || has(node.op, trait::costly));

@@ -12,6 +12,7 @@ namespace montegrad::passes {
 struct LoopCosts {
   int max_tangents = 0;         // values flowing into a recurrence, up to which forward mode beats a tape
   bool tape_functions = false;  // whether reading exp(x) from a tape beats computing it again
+  int longest_tape = 0;         // in elements, up to which that holds for arrays too
 };
 
 /// The forward half of differentiation. It copies the graph without its marks, sums the costs, and decides how

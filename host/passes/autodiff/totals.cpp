@@ -60,7 +60,8 @@ int Totals::slot(const Key& key, int length, Id factor) {
                     "smaller ones.",
                     std::int64_t{offset} + length, ir::limits::gradient_components));
   }
-  return entry->second = ir::append(out_.edit_symbols().slots, {offset, length, key.kind == Key::Kind::value});
+  return entry->second = ir::append(out_.edit_symbols().slots, {offset, length, key.kind == Key::Kind::value,
+                                                                out_.graph().is_constant(factor, -1)});
 }
 
 }  // namespace montegrad::passes

@@ -6,6 +6,8 @@
 // on the draw and theta does not move the support, and this refuses the model unless both hold.
 #include <fmt/core.h>
 
+#include <span>
+
 #include "host/passes/analysis/activity.hpp"
 #include "host/passes/estimators/estimators.hpp"
 
@@ -44,33 +46,45 @@ bool is_linear(const Node& node, const Flags& after_draw) {
   }
 }
 
+struct Frozen {
+  Id draw, density;
+};
+
+/// What is linear in the draws together is linear in each, so most models take one pass.
+void require_linear(const Graph& graph, const Flags& live, std::span<const Frozen> frozen) {
+  Flags is_density(graph.size()), is_either(graph.size());
+  for (const auto& [draw, density] : frozen) is_density[density] = is_either[density] = is_either[draw] = 1;
+  const Flags after_draw = ir::find_downstream(graph, [&](Id x) { return is_either[x]; }, is_data_edge);
+  const Flags after_density = ir::find_downstream(graph, [&](Id x) { return is_density[x]; }, is_data_edge);
+  for (Id user = 0; user < graph.size(); ++user) {
+    if (!after_density[user] || !live[user] || is_linear(graph[user], after_draw)) continue;
+    if (frozen.size() == 1) {
+      refuse(graph.symbols->draws[graph[frozen[0].density].draw()],
+             fmt::format("the objective is not linear in its log_prob (see the {} at or after {})",
+                         ir::info(graph[user].op).name, graph[user].place.text()));
+    }
+    require_linear(graph, live, frozen.first(frozen.size() / 2));
+    return require_linear(graph, live, frozen.subspan(frozen.size() / 2));
+  }
+}
+
 }  // namespace
 
 void check_path_derivatives(const Graph& graph) {
+  if (std::ranges::count(graph.nodes, Op::frozen_density, &Node::op) == 0) return;
+  const Flags parametric = find_parametric(graph);
   std::vector<Id> density_of(graph.symbols->draws.size());
-  Flags parametric;
-  Flags live;
+  std::vector<Frozen> frozen;
   for (Id id = 0; id < graph.size(); ++id) {
     if (graph[id].op == Op::density) density_of[graph[id].draw()] = id;
     if (graph[id].op != Op::frozen_density) continue;
-    if (parametric.empty()) {
-      parametric = find_parametric(graph);
-      live = ir::find_upstream(graph, [&](Id x) { return graph[x].op == Op::cost; }, ir::every_edge);
-    }
-    const ir::DrawInfo& draw = graph.symbols->draws[graph[id].draw()];
     const auto density = graph[density_of[graph[id].draw()]].as<ir::Density>();
-    if (parametric[density.low] || parametric[density.high]) refuse(draw, "a parameter moves its support");
-
-    const Flags after_draw =
-        ir::find_downstream(graph, [&](Id x) { return x == density.draw || x == id; }, is_data_edge);
-    const Flags after_density = ir::find_downstream(graph, [&](Id x) { return x == id; }, is_data_edge);
-    for (Id user = 0; user < graph.size(); ++user) {
-      if (after_density[user] && live[user] && !is_linear(graph[user], after_draw)) {
-        refuse(draw, fmt::format("the objective is not linear in its log_prob (see the {} at or after {})",
-                                 ir::info(graph[user].op).name, graph[user].place.text()));
-      }
-    }
+    if (parametric[density.low] || parametric[density.high])
+      refuse(graph.symbols->draws[graph[id].draw()], "a parameter moves its support");
+    frozen.push_back({density.draw, id});
   }
+  require_linear(graph,
+                 ir::find_upstream(graph, [&](Id x) { return graph[x].op == Op::cost; }, ir::every_edge), frozen);
 }
 
 }  // namespace montegrad::passes

@@ -5,6 +5,9 @@
 
 namespace montegrad::passes {
 
+/// Turns a sum over the elements of `matvec(x, w)`, for long data x, into a loop over its rows.
+ir::Graph roll_rows(const ir::Graph& graph);
+
 /// Turns a loop over `dot(x[i], w)` into one over blocks of rows, so that it runs as small matrix products.
 ir::Graph block_row_loops(const ir::Graph& graph);
 

@@ -18,7 +18,7 @@ class Mirror : public ir::Rewriter {
  private:
   Id rewrite(Id id) override {
     const Id own = copy(id);
-    if (in[id].op != Op::noise) return own;
+    if (in[id].op != Op::noise || in.symbols->sites[in[id].site()].is_shared()) return own;
     const Id other = out.make(Op::partner, {own});
     if (in.symbols->sites[in[id].site()].normal) return out.select(out.is_odd_sample(), out.neg(other), own);
     // 1 - u rounds to 1 in float32 for the smallest u.

@@ -39,7 +39,7 @@ class SobolPass : public ir::Rewriter {
       : Rewriter(graph), two_scrambles_(two_scrambles), dimensions_of_(graph.size()) {
     int used = 0;
     for (Id id = 0; id < in.size(); ++id) {
-      if (!live[id] || in[id].op != Op::noise) continue;
+      if (!live[id] || in[id].op != Op::noise || in.symbols->sites[in[id].site()].is_shared()) continue;
       const ir::NoiseSite& site = in.symbols->sites[in[id].site()];
       const int room = ir::limits::sobol_dimensions - used;
       const double needed = values_per_sample(in[id]);

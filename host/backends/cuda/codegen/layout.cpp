@@ -91,6 +91,14 @@ Layout::Layout(const ir::Schedule& schedule) : row_width(schedule.symbols().row_
   place_sums(schedule, *this);
 }
 
+void require_few_operations(int operations) {
+  if (operations <= ir::limits::gpu_operations) return;
+  throw Error(
+      fmt::format("The model's kernel has {} operations; the limit on the GPU is {}. A C++ loop is unrolled: write "
+                  "it with sum or fold, or use Device::cpu.",
+                  operations, ir::limits::gpu_operations));
+}
+
 void require_within_limits(const ir::Schedule& s) {
   int operations = 0;
   std::int64_t elements = 0;
@@ -101,12 +109,7 @@ void require_within_limits(const ir::Schedule& s) {
                           (s[id].op == Op::load && s.stage[s[id][0]] == ir::Stage::run);
     elements += s.tape_length(id) + (s[id].length > 1 && !is_alias && !ir::is_effect(s[id].op) ? s[id].length : 0);
   }
-  if (operations > ir::limits::gpu_operations) {
-    throw Error(
-        fmt::format("The model's kernel has {} operations; the limit on the GPU is {}. A C++ loop is unrolled: write "
-                    "it with sum or fold, or use Device::cpu.",
-                    operations, ir::limits::gpu_operations));
-  }
+  require_few_operations(operations);
   ir::require_sample_memory(elements * static_cast<std::int64_t>(element_bytes(s, ir::Type::real)),
                             ir::limits::gpu_bytes_per_sample, "GPU");
 }

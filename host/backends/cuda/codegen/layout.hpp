@@ -45,4 +45,6 @@ std::size_t element_bytes(const ir::Schedule& schedule, ir::Type type);
 /// Throws if the sample stage is too large to compile or run on a GPU.
 void require_within_limits(const ir::Schedule& schedule);
 
+void require_few_operations(int operations);
+
 }  // namespace montegrad::cuda

@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "kernels/cuda/launch.hpp"
 #include "kernels/cuda/reduce.hpp"
 #include "montegrad/error.hpp"
 
@@ -16,6 +16,14 @@ namespace montegrad::cuda {
 
 /// Device memory, freed with its last copy.
 using Buffer = std::shared_ptr<std::byte>;
+
+/// A kernel, which stays loaded until its last copy goes.
+using Function = std::shared_ptr<const void>;
+
+struct Grid {
+  unsigned blocks = 1, rows = 1;
+  unsigned threads = 1;  // in a block
+};
 
 /// The machine has no GPU to speak of: no driver or no device.
 class NoGpu : public Error {
@@ -30,6 +38,7 @@ class OutOfGpuMemory : public Error {
 
 struct Card {
   std::string name;
+  int index = 0;  // in CUDA's numbering
   int processors = 0;
   int resident_warps = 0;  // on all of them together
   std::uint64_t memory = 0;
@@ -49,20 +58,22 @@ class Gpu {
   virtual ~Gpu() = default;
 
   virtual const Card& card() const = 0;
-  /// Compiles, or finds in the cache, the kernel that `launch` will start.
-  virtual void load(const std::string& source) = 0;
+  /// Compiles the source, or finds it in the cache, and returns the kernels with these names.
+  virtual std::vector<Function> load(const std::string& source, const std::vector<std::string>& names) = 0;
   virtual Buffer allocate(std::size_t bytes) = 0;
+  /// Pinned memory, to which downloads are quickest.
+  virtual Buffer allocate_on_host(std::size_t bytes) = 0;
   /// `from` may be reused as soon as this returns.
   virtual void upload(std::byte* to, std::span<const std::byte> from, void* stream) = 0;
   /// Whether a kernel may touch it. A stray access would end all use of CUDA in the process.
   virtual bool can_reach(const void* memory) = 0;
   virtual void fill(std::span<std::byte> memory, std::byte value, void* stream) = 0;
-  virtual void launch(unsigned blocks, const kernels::cuda::Launch& launch, const void* uniforms, void* stream) = 0;
+  virtual void launch(const Function& kernel, const Grid& grid, const void** arguments, void* stream) = 0;
   virtual void reduce(const kernels::cuda::RowSums& job, void* stream) = 0;
   virtual void reduce(const kernels::cuda::ExactTotals& job, void* stream) = 0;
   virtual void wait(void* stream) = 0;
-  /// Waits for the stream. The result is valid until the next download.
-  virtual std::span<const double> download(const double* from, std::size_t count, void* stream) = 0;
+  /// Waits for the stream.
+  virtual void download(std::span<double> to, const double* from, void* stream) = 0;
 };
 
 /// Throws an Error that says why, unless kernels can be compiled for that GPU and run on it. With no index it is the

@@ -5,7 +5,6 @@
 #include <mutex>
 #include <set>
 
-#include "host/backends/cuda/codegen/emitter.hpp"
 #include "host/backends/cuda/compiler/kernel_cache.hpp"
 #include "host/backends/cuda/compiler/nvrtc.hpp"
 #include "host/backends/cuda/runtime/context.hpp"
@@ -39,6 +38,7 @@ class RuntimeGpu : public Gpu {
     compiler.require_support_for(architecture_);
     card_ = {
         .name = properties.name,
+        .index = device_,
         .processors = properties.multiProcessorCount,
         .resident_warps = properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor / properties.warpSize,
         .memory = properties.totalGlobalMem,
@@ -54,15 +54,32 @@ class RuntimeGpu : public Gpu {
 
   const Card& card() const override { return card_; }
 
-  void load(const std::string& source) override {
+  std::vector<Function> load(const std::string& source, const std::vector<std::string>& names) override {
     keep_for_good(context_);
     const ContextScope scope(context_);
-    cubin_ = cached_cubin(source, architecture_);  // kept, since the runtime may load it lazily
-    cudaLibrary_t library = nullptr;
-    check(cudaLibraryLoadData(&library, cubin_->data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+    struct Library {
+      std::shared_ptr<const std::string> cubin;  // kept, since the runtime may load it lazily
+      std::shared_ptr<CUlib_st> handle;
+    };
+    const auto library = std::make_shared<Library>(Library{cached_cubin(source, architecture_)});
+    cudaLibrary_t handle = nullptr;
+    check(cudaLibraryLoadData(&handle, library->cubin->data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
           "loading the kernel");
-    library_ = owned<cudaLibraryUnload>(library, context_);
-    check(cudaLibraryGetKernel(&kernel_, library, kernel_name), "finding the kernel");
+    library->handle = owned<cudaLibraryUnload>(handle, context_);
+    std::vector<Function> functions;
+    for (const std::string& name : names) {
+      cudaKernel_t kernel = nullptr;
+      check(cudaLibraryGetKernel(&kernel, handle, name.c_str()), "finding the kernel");
+      functions.emplace_back(library, kernel);
+    }
+    return functions;
+  }
+
+  Buffer allocate_on_host(std::size_t bytes) override {
+    const ContextScope scope(context_);
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, bytes), "allocating pinned memory");
+    return owned<cudaFreeHost>(static_cast<std::byte*>(memory), context_);
   }
 
   Buffer allocate(std::size_t bytes) override {
@@ -87,12 +104,12 @@ class RuntimeGpu : public Gpu {
     check(cudaMemsetAsync(memory.data(), static_cast<int>(value), memory.size(), on(stream)), "clearing a buffer");
   }
 
-  void launch(unsigned blocks, const kernels::cuda::Launch& launch, const void* uniforms, void* stream) override {
+  void launch(const Function& kernel, const Grid& grid, const void** arguments, void* stream) override {
     const ContextScope scope(context_);
-    // The runtime only reads them.
-    void* arguments[] = {const_cast<kernels::cuda::Launch*>(&launch), const_cast<void*>(uniforms)};
-    const dim3 threads(kernels::cuda::warps_per_block * kernels::cuda::warp_size);
-    check(cudaLaunchKernel(kernel_, dim3(blocks), threads, arguments, 0, on(stream)), "launching the kernel");
+    // The runtime only reads the arguments.
+    check(cudaLaunchKernel(kernel.get(), dim3(grid.blocks, grid.rows), dim3(grid.threads),
+                           const_cast<void**>(arguments), 0, on(stream)),
+          "launching the kernel");
   }
 
   void reduce(const kernels::cuda::RowSums& job, void* stream) override {
@@ -107,18 +124,10 @@ class RuntimeGpu : public Gpu {
     check(cudaStreamSynchronize(on(stream)), "running the kernel");
   }
 
-  std::span<const double> download(const double* from, std::size_t count, void* stream) override {
+  void download(std::span<double> to, const double* from, void* stream) override {
     const ContextScope scope(context_);
-    if (count > pinned_count_) {
-      void* memory = nullptr;
-      check(cudaMallocHost(&memory, count * sizeof(double)), "allocating pinned memory");
-      pinned_ = owned<cudaFreeHost>(static_cast<double*>(memory), context_);
-      pinned_count_ = count;
-    }
-    check(cudaMemcpyAsync(pinned_.get(), from, count * sizeof(double), cudaMemcpyDeviceToHost, on(stream)),
-          "copying totals back");
+    check(cudaMemcpyAsync(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost, on(stream)), "copying totals back");
     wait(stream);
-    return {pinned_.get(), count};
   }
 
  private:
@@ -141,11 +150,6 @@ class RuntimeGpu : public Gpu {
   Card card_;
   Context context_;
   std::shared_ptr<CUstream_st> stream_;
-  std::shared_ptr<const std::string> cubin_;
-  std::shared_ptr<CUlib_st> library_;
-  cudaKernel_t kernel_ = nullptr;
-  std::shared_ptr<double> pinned_;
-  std::size_t pinned_count_ = 0;
 };
 
 /// At least 1.
