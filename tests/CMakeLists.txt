@@ -42,6 +42,19 @@ set_source_files_properties(${random_model_sources} PROPERTIES SKIP_UNITY_BUILD_
 set_source_files_properties(random_models/oracle.cpp PROPERTIES COMPILE_OPTIONS -O1)
 discover_tests(montegrad_tests unit)
 discover_tests(unit_tests unit)
+
+# Those run with whichever plan the library picks. These suites have few samples, and run with each.
+set(suites_for_each_plan Workloads Tables ExampleModels RawNoise Derivatives UnselectedArms Scores Techniques RunErrors
+  OutsideCosts CaughtInAModel)
+list(TRANSFORM suites_for_each_plan REPLACE .+ "*/\\0.*/DEVICE*")
+list(JOIN suites_for_each_plan : for_each_plan)
+string(APPEND for_each_plan ":*/RandomModels.Agree*/DEVICE*")
+string(REPLACE DEVICE cpu on_cpu "${for_each_plan}:Errors.*:Training.*:Shares.*:Controls.*:*/RandomModelFamily.*/0")
+foreach(plan lanes arrays)
+  add_test(NAME OnlyPlan/${plan} COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=${plan}
+    $<TARGET_FILE:montegrad_tests> --gtest_filter=${on_cpu})
+  set_tests_properties(OnlyPlan/${plan} PROPERTIES ${test_properties} LABELS unit COST 20)
+endforeach()
 if(MONTEGRAD_WITH_CUDA)
   include(backends/cuda/tests.cmake)
 endif()
@@ -62,7 +75,7 @@ if(MONTEGRAD_WITH_MPI)
   target_link_libraries(usage_tests PRIVATE montegrad::mpi)
   target_compile_definitions(usage_tests PRIVATE MONTEGRAD_WITH_MPI)
   add_executable(mpi_tests distributed/mpi/ranks_test.cpp)
-  target_link_libraries(mpi_tests PRIVATE test_support montegrad::mpi)
+  target_link_libraries(mpi_tests PRIVATE test_support workloads montegrad::mpi)
   foreach(ranks 1 2 3 5)
     add_test(NAME Mpi.OnRanks/${ranks} COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpirun-local ${ranks} $<TARGET_FILE:mpi_tests>)
     set_tests_properties(Mpi.OnRanks/${ranks} PROPERTIES ${test_properties} LABELS mpi)

@@ -71,10 +71,10 @@ double Speeds::seconds(Plan plan, const Run& run, int cores) const {
 Plan Speeds::better_plan(const Run& run) const {
   // Arrays take a little while to compile, so a run that is over in no time keeps to its lanes.
   constexpr double margin = 3e-6;
-  const auto on_a_few_cores = [&](Plan plan) { return seconds(plan, run, 3); };
-  return samples_.fits_as_arrays && !is_too_long_ && on_a_few_cores(Plan::arrays) + margin < on_a_few_cores(Plan::lanes)
-             ? Plan::arrays
-             : Plan::lanes;
+  constexpr int cores = 3;
+  const double gain = device_ == Device::gpu ? 2 : 1;  // there it is seconds, and the guesses are rougher
+  const bool is_faster = gain * seconds(Plan::arrays, run, cores) + margin < seconds(Plan::lanes, run, cores);
+  return samples_.fits_as_arrays && !is_too_long_ && is_faster ? Plan::arrays : Plan::lanes;
 }
 
 }  // namespace montegrad::engine

@@ -276,12 +276,14 @@ void refuse_oversized_models() {
       },
       {"more than 500000 operations", "sum or fold"});
   expect_error([&] { on_cpu([&] { return chain(2000000000, mg::standard_normal())(); }); },
-               {"arrays and tape", "limit on the CPU"});
+               {"MiB of tape", "the limit is 4096 MiB", "Give fold fewer steps"});
   expect_error(
       [&] {
         mg::compile([&] { return chain(2000000000, mg::standard_normal())(); }, {.device = mg::Device::reference});
       },
       {"arrays and tape"});
+  expect_error([&] { on_cpu([&] { return sum(sin(sin(sin(sin(mu * mg::standard_normal(1 << 28)))))); }); },
+               {"MiB of arrays", "an element at a time"});
   expect_error([&] { on_cpu(chain(2000000000, 1)); }, {"has no draws needs"});
   expect_error([&] { on_cpu([] { return sum(mg::standard_normal(2000000000)); }); }, {"limit"});
   expect_error([&] { on_cpu([] { return sum(mg::bridged_normals(2000000000)); }); }, {"limit"});

@@ -137,6 +137,15 @@ mg::Program on_cpu(const Model& model, mg::CompileOptions options) {
   return mg::compile(model, options);
 }
 
+// NOLINTBEGIN(concurrency-mt-unsafe)
+OnlyPlan::OnlyPlan(const char* plan) {
+  if (const char* before = std::getenv("MONTEGRAD_PLAN")) before_ = before;
+  setenv("MONTEGRAD_PLAN", plan, 1);
+}
+
+OnlyPlan::~OnlyPlan() { setenv("MONTEGRAD_PLAN", before_.c_str(), 1); }
+// NOLINTEND(concurrency-mt-unsafe)
+
 bool gpu_is_simulated() {
   static const bool is_simulated =
       mg::compile([] { return mg::standard_normal(); }).explain().find("simulated") != std::string::npos;

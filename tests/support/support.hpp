@@ -59,6 +59,18 @@ double coverage(const mg::Program& program, const Params& params, const std::vec
 
 mg::Program on_cpu(const Model& model, mg::CompileOptions options = {});
 
+/// While it lives, programs are compiled for this plan alone: "lanes" or "arrays".
+class OnlyPlan {
+ public:
+  explicit OnlyPlan(const char* plan);
+  OnlyPlan(const OnlyPlan&) = delete;
+  OnlyPlan& operator=(const OnlyPlan&) = delete;
+  ~OnlyPlan();
+
+ private:
+  std::string before_;
+};
+
 /// As it is under scripts/simulate-gpu, where it is too slow for millions of samples.
 bool gpu_is_simulated();
 

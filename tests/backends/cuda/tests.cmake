@@ -25,15 +25,19 @@ function(add_simulated_test name label)
 endfunction()
 
 if(BUILD_SHARED_LIBS)
+  string(REPLACE DEVICE gpu suites_as_arrays "${for_each_plan}:*/Graphs.*/gpu32:*/Greeks.*/gpu32:*/Tails.*/gpu32")
+  # Few samples would mostly run as arrays, so each plan is asked for in turn.
   set(long_suites */Expectations.*:*/Samplers.*:*/Densities.*:*/gpu64*)
   foreach(shard 0 1 2 3)
-    set(run_shard GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} $<TARGET_FILE:montegrad_tests> --gtest_brief=1)
+    set(run_shard MONTEGRAD_PLAN=lanes GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} $<TARGET_FILE:montegrad_tests> --gtest_brief=1)
     add_simulated_test(Float32/${shard} simulated ${run_shard} --gtest_filter=*/gpu*-${long_suites})
     add_simulated_test(Float64/${shard} simulated_long ${run_shard} --gtest_filter=*/gpu64*)
     add_simulated_test(Distributions/${shard} simulated_long ${run_shard}
       --gtest_filter=*/Expectations.*/gpu32*:*/Samplers.*/gpu32*:*/Densities.*/gpu32*)
+    list(TRANSFORM run_shard REPLACE =lanes$ =arrays)
+    add_simulated_test(Arrays/${shard} simulated_long ${run_shard} --gtest_filter=${suites_as_arrays})
   endforeach()
-  add_simulated_test(WorkloadsInFloat64 simulated $<TARGET_FILE:montegrad_tests> --gtest_filter=*/Workloads.*/gpu64)
+  add_simulated_test(WorkloadsInFloat64 simulated MONTEGRAD_PLAN=lanes $<TARGET_FILE:montegrad_tests> --gtest_filter=*/Workloads.*/gpu64)
   add_simulated_test(Demo simulated_long MONTEGRAD_DEVICE=gpu $<TARGET_FILE:usage_tests> --gtest_filter=Example.Logistic*)
 endif()
 

@@ -4,6 +4,7 @@
 
 #include "host/common/access.hpp"
 #include "tests/support/support.hpp"
+#include "training.hpp"
 
 namespace {
 
@@ -56,6 +57,26 @@ TEST(Ranks, TrainToTheBitsOfOneProcess) {
   EXPECT_EQ(together.logits.get(), alone.logits.get());
   EXPECT_EQ(together.scale.get(), alone.scale.get());
   EXPECT_LT(together.scale.get(), 0.2);
+}
+
+TEST(Ranks, TrainOnMuchDataToTheBitsOfOneProcess) {
+  for (const std::uint64_t samples : {1, 8, 300}) {
+    for (const auto spelling : {bench::Spelling::loop, bench::Spelling::minibatch}) {
+      const support::OnlyPlan plan("arrays");
+      const auto make = [&] { return bench::regression(bench::Link::logistic, 3001, 7, spelling, 500); };
+      const bench::Workload together = make(), alone = make();
+      std::vector<double> errors;
+      const auto read = [&](const bench::Workload& workload) {
+        return
+            [&](int, const mg::Estimate& e) { return errors.push_back(e.grad(workload.params[0])[0].std_error), true; };
+      };
+      mg::TrainOptions options{.steps = 3, .samples = samples, .threads = 1, .on_step = read(together)};
+      const mg::History on_ranks = mg::mpi::maximize(mg::mpi::compile(MPI_COMM_WORLD, together.model), options);
+      options.on_step = read(alone);
+      EXPECT_EQ(on_ranks.values.back().mean, mg::maximize(mg::compile(alone.model), options).values.back().mean);
+      EXPECT_TRUE(samples <= 8 || errors.at(2) == errors.at(5));
+    }
+  }
 }
 
 TEST(Ranks, SendNoMoreForMoreSamples) {

@@ -11,18 +11,24 @@ class LongSums : public support::OnBackend {
  protected:
   void expect_exact(const support::Model& model, const support::Params& params, const std::vector<double>& exact,
                     const mg::CompileOptions& options = {}) const {
-    const std::vector<mg::Statistic> all = support::flatten(compile(model, options).estimate({.samples = 8}), params);
-    // The totals, and the reference's sums, are plain doubles.
-    const bool is_plain = adds_to_totals || GetParam().backend == support::Backend::reference;
-    const double tolerance = is_single() ? 6e-6 : is_plain ? 8.0 * n * 0x1p-54 : 2e-14;
-    for (std::size_t k = 0; k < exact.size(); ++k)
-      EXPECT_NEAR(all.at(k).mean / exact[k], 1, tolerance) << "component " << k;
+    const bool is_reference = GetParam().backend == support::Backend::reference;
+    for (const bool as_arrays : {false, true}) {
+      if (as_arrays && (is_reference || is_recurrence)) continue;
+      const support::OnlyPlan plan(as_arrays ? "arrays" : "lanes");
+      const auto all = support::flatten(compile(model, options).estimate({.samples = 8}), params);
+      // The totals, and the sums of arrays and of the reference, are plain doubles.
+      const bool is_plain = adds_to_totals || as_arrays || is_reference;
+      const double tolerance = is_single() ? 6e-6 : is_plain ? 8.0 * n * 0x1p-54 : 2e-14;
+      for (std::size_t k = 0; k < exact.size(); ++k)
+        EXPECT_NEAR(all.at(k).mean / exact[k], 1, tolerance) << "component " << k << (as_arrays ? " of arrays" : "");
+    }
   }
   /// A draw that is all but exactly `a`, so that a sample must carry its adjoint.
   Real drawn() const { return a + 1e-30 * mg::standard_uniform(); }
 
   const int n = !is_fast() ? 20'000 : is_single() ? 10'000'000 : 1'000'000;
   bool adds_to_totals = false;  // at every step
+  bool is_recurrence = false;   // which would take minutes as arrays, and so never runs as them
   const double tenth = 0.1;
   mg::Param<Real> a{"a", 1.0};
 };
@@ -54,7 +60,7 @@ TEST_P(LongSums, InNestedLoopsThatAreEachShort) {
 }
 
 TEST_P(LongSums, ThatTheUserCarriesAndReads) {
-  adds_to_totals = true;
+  adds_to_totals = is_recurrence = true;
   using State = std::tuple<Real, Real>;
   const auto area = [&] {
     const Real step = drawn() * tenth;
@@ -79,6 +85,7 @@ TEST_P(LongSums, ThatTheUserCarriesAndReads) {
 }
 
 TEST_P(LongSums, ThatFeedBackOrAreClamped) {
+  is_recurrence = true;
   const double rate = 1.0 / n;
   const auto growth = [&] {
     const Real r = drawn() * rate;
@@ -133,8 +140,9 @@ TEST_P(LongSums, AlongLongArrays) {
   const std::vector exact{tenth * size, tenth * size};
   expect_exact([&] { return sum(abs(tenths * drawn())); }, {a}, exact);
   expect_exact([&] { return dot(tenths, abs(Vector::filled(size, 0) * tenths + drawn())); }, {a}, exact);
-  expect_exact([&] { return sum(abs(matvec(column, Vector{drawn()}))); }, {a}, exact);
   expect_exact([&] { return a * cumsum(tenths * per_sample(1.0))[size - 1]; }, {a}, exact);
+  adds_to_totals = true;
+  expect_exact([&] { return sum(abs(matvec(column, Vector{drawn()}))); }, {a}, exact);
 }
 
 TEST(LongSum, ThatIsUnrolledIsAccurateToo) {

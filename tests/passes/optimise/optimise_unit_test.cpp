@@ -26,6 +26,39 @@ output v8 output=0
 )");
 }
 
+TEST(RollRows, TurnsASumOverAProductIntoALoop) {
+  const mg::Data x("x", 300, 2, std::vector<double>(600, 1.0));
+  const mg::Data y("y", std::vector<double>(300, 2.0));
+  const auto model = [&] {
+    const Vector t = matvec(x, mg::standard_normal(2));
+    return sum(sin(t) * y);
+  };
+  EXPECT_EQ(after("roll_rows", model, {.tuning = {.roll_rows = true}}), R"(
+v0[600] = input input=0
+v1[300] = input input=1
+v2[2] = noise site=0
+v3 = loop over v4 < 300
+  v5 = carried 0 v11
+  v6[2] = load v0 v4 stride=2
+  v7 = dot v6 v2
+  v8 = sin v7
+  v9 = load v1 v4 stride=1
+  v10 = mul v8 v9
+  v11 = add v5 v10
+v12 = result v5 v3
+cost v12 objective=0
+)");
+}
+
+TEST(RollRows, LeavesAProductThatIsNeededWhole) {
+  const mg::Data x("x", 300, 2, std::vector<double>(600, 1.0));
+  const auto model = [&] {
+    const Vector t = matvec(x, mg::standard_normal(2));
+    return sum(sin(t - sum(t)));
+  };
+  EXPECT_NE(after("roll_rows", model, {.tuning = {.roll_rows = true}}).find("[300] = matvec"), std::string::npos);
+}
+
 TEST(BlockRowLoops, TurnsDotsIntoAMatrixProduct) {
   const mg::Data x("x", 64, 8, std::vector<double>(512, 1.0));
   const auto model = [&] {

@@ -119,6 +119,7 @@ std::span<double> ArrayMachine::download(const arrays::Memory& memory, Size coun
 }
 
 kernels::u64 ArrayMachine::take_fault() {
+  *fault_.on_host = 0;  // a simulator that only counts launches copies nothing
   const auto found = std::bit_cast<kernels::u64>(download(fault_, 1)[0]);
   if (found != 0) gpu_->fill({reinterpret_cast<std::byte*>(fault()), sizeof found}, std::byte{0}, nullptr);
   return kernels::no_fault - found;
