@@ -60,7 +60,7 @@ def draw_training(build: Path) -> None:
 
 
 def draw_speed(results: dict[str, dict]) -> None:
-    ratios = {name: result["ratio"] for name, result in results.items() if result["ratio"]}
+    ratios = {name: result["ratio"] for name, result in results.items() if result.get("ratio")}
     figure, panel = plt.subplots(figsize=(7, 3.4))
     panel.bar_label(panel.barh(list(ratios), list(ratios.values())), fmt="%.1fx", padding=3)
     panel.axvline(1, color="black", linewidth=1)

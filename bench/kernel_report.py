@@ -98,6 +98,14 @@ def report(inspect: str, workload: str) -> list[str]:
     return [workload, *memory, *counts, f"{seconds:.2f}"]
 
 
+def report_step(inspect: str, workload: str, samples: str) -> list[str]:
+    log = subprocess.check_output([inspect, "step", workload, samples], text=True)
+    registers = [int(count) for count in re.findall(r"Used (\d+) reg", log)]
+    spilled = sum(map(int, re.findall(r"(\d+) bytes spill stores", log)))
+    seconds = sum(map(float, re.findall(r"compiled in (\S+) s", log)))
+    return [workload, samples, *map(str, (len(registers), max(registers), spilled)), f"{seconds:.1f}"]
+
+
 def main() -> None:
     inspect, *workloads = sys.argv[1:]
     known = subprocess.check_output([inspect, "list"], text=True).split()
@@ -109,6 +117,12 @@ def main() -> None:
     )
     for workload in workloads or known:
         print(f"| {' | '.join(report(inspect, workload))} |", flush=True)
+    if workloads:
+        return
+    print("\n| Training step | Samples | Kernels | Most registers | Spilled bytes | NVRTC, s |")
+    print("|---|" + "--:|" * 5)
+    for line in subprocess.check_output([inspect, "steps"], text=True).splitlines():
+        print(f"| {' | '.join(report_step(inspect, *line.split()))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ Step = Callable[[], Any]
 
 HERE = Path(__file__).parent
 DATA = Path(os.environ.get("MONTEGRAD_EXAMPLE_DATA", HERE.parents[1] / "examples/data"))
+ALLOWED_STANDARD_ERRORS = 5
 FUNNEL_DIM = 32
 ASIAN_STEPS = 252
 STATES, ACTIONS, HORIZON = 16, 4, 32

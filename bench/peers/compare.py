@@ -14,9 +14,10 @@ from pathlib import Path
 
 import common as c
 from ours import Montegrad, read_training
+from training import compare_steps, print_steps
+from training_data import SAMPLES
 from variants import VARIANTS
 
-ALLOWED_STANDARD_ERRORS = 5
 LEAST_TEST_ELBO = -18.9
 
 
@@ -56,14 +57,14 @@ def compare(args: argparse.Namespace, montegrad: Montegrad, name: str) -> c.Row:
     rate, worst = ours["samples_per_s"], ours["worst_standard_errors"]
     print(f"{name:17}{'montegrad':54}{rate:10.3g}/s  worst error {worst:.1f}", flush=True)
     errors = [worst, *(row["error_over_noise"] for row in peers)]
-    is_right = all(error < ALLOWED_STANDARD_ERRORS for error in errors)
+    is_right = all(error < c.ALLOWED_STANDARD_ERRORS for error in errors)
     ran_all = {row["peer"] for row in peers} == set(args.peers)
     best = fastest(peers, in_one_jit=False)
     ratio = rate / best["samples_per_s"] if best else None
     return {"ours": ours, "peers": peers, "ratio": ratio, "passed": is_right and ran_all}
 
 
-def compare_training(args: argparse.Namespace, montegrad: Montegrad) -> c.Row:
+def compare_example(args: argparse.Namespace, montegrad: Montegrad) -> c.Row:
     """Training is one long call, so each side takes the best of its runs."""
     command = [sys.executable, str(c.HERE / "vae_peer.py"), args.device]
     counts = (1, len(os.sched_getaffinity(0)))
@@ -113,7 +114,7 @@ def print_costs(results: dict[str, c.Row]) -> None:
 
 
 def main() -> int:
-    names = [*c.WORKLOADS, "vae"]
+    names = [*c.WORKLOADS, "vae", *SAMPLES]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, required=True, help="montegrad's build folder")
@@ -133,13 +134,17 @@ def main() -> int:
     )
     results: dict[str, c.Row] = {}
     for name in args.workloads:
-        results[name] = (
-            compare_training(args, montegrad) if name == "vae" else compare(args, montegrad, name)
-        )
+        if name == "vae":
+            results[name] = compare_example(args, montegrad)
+        else:
+            results[name] = (compare_steps if name in SAMPLES else compare)(args, montegrad, name)
         (args.json or args.build / "peers.json").write_text(json.dumps(results, indent=1) + "\n")
-    print_ratios(results)
-    if args.device == "cpu":
-        print_costs(results)
+    if estimates := {name: result for name, result in results.items() if name not in SAMPLES}:
+        print_ratios(estimates)
+        if args.device == "cpu":
+            print_costs(estimates)
+    if steps := {name: result for name, result in results.items() if name in SAMPLES}:
+        print_steps(steps, args.device)
     failed = [name for name, result in results.items() if not result["passed"]]
     print(
         f"\nFAILED: {', '.join(failed)}"

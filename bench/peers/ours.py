@@ -51,6 +51,11 @@ class Montegrad:
             self.run("bench/montegrad_inspect", "gradient", name, self.device, samples)
         )
 
+    def step_ms(self, name: str, samples: int, on_one_thread: bool) -> float:
+        variant = "one_thread" if on_one_thread else "float32"
+        (row,) = self.benchmarks(f"^train/{name}/{samples}/{self.device}/{variant}").values()
+        return float(row["real_time"]) / 1e3
+
     def measure(self, name: str) -> c.Row:
         prefix = f"estimate/{name}/{self.device}"
         rows = self.benchmarks(f"^{prefix}|^compile/{name}/")

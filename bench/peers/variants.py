@@ -95,3 +95,29 @@ VARIANTS = {
     ("cuda", "jax"): JAX_CUDA,
     ("cuda", "torch"): TORCH_CUDA,
 }
+
+# Training steps. Their options are explained in training_jax.py and training_torch.py.
+_BLOCKS = ["rows2000", "rows2000+columns", "rows500"]
+_REGRESSION = [f"{THREEFRY}+{how}{cores}" for how in _BLOCKS for cores in ("", "+cores")]
+JAX_TRAINING_CPU = {
+    "logistic": _REGRESSION,
+    "poisson": _REGRESSION,
+    "hierarchy": [THREEFRY, PHILOX, f"{PHILOX}+sorted", f"{THREEFRY}+cores"],
+    "autoencoder": [THREEFRY, f"{THREEFRY}+cores"],
+    "policy_network": [
+        f"{THREEFRY}+steps{n}{cores}" for n in (4, 25, 200) for cores in ("", "+cores")
+    ],
+}
+TORCH_TRAINING_CPU = {
+    "logistic": ["eager+columns", "eager+rows4000", "compile"],
+    "poisson": ["eager+rows2000", "compile"],
+    "hierarchy": ["eager", "compile"],
+    "autoencoder": ["eager", "compile"],
+    "policy_network": ["eager"],
+}
+TRAINING_VARIANTS = {
+    ("cpu", "jax"): JAX_TRAINING_CPU,
+    ("cpu", "torch"): TORCH_TRAINING_CPU,
+    ("cuda", "jax"): dict.fromkeys(JAX_TRAINING_CPU, [THREEFRY, f"{THREEFRY}+loop", "rbg+loop"]),
+    ("cuda", "torch"): dict.fromkeys(JAX_TRAINING_CPU, ["eager", "compile"]),
+}
