@@ -7,6 +7,7 @@
 #include "host/backends/cuda/codegen/emitter.hpp"
 #include "host/backends/cuda/executable.hpp"
 #include "host/backends/cuda/speed.hpp"
+#include "host/backends/cuda/watchdog.hpp"
 #include "host/backends/reference/executable.hpp"
 
 namespace montegrad::engine {
@@ -80,6 +81,10 @@ Build build(const passes::PreparedGraph& model, const CompileOptions& options, P
   const cuda::Card card = gpu->card();
   const auto machine_for = [&](const ir::Schedule& s) {
     cuda::require_few_operations(static_cast<int>(std::ranges::count(s.live, 1)));
+    for (const ir::Stage stage : {ir::Stage::run, ir::Stage::sample, ir::Stage::batch}) {
+      if (card.has_watchdog)
+        cuda::require_short_sample(demand_of(s, arrays::Sums(s), stage).instructions * gpu_habits.instruction_seconds);
+    }
     return std::make_unique<cuda::ArrayMachine>(s.symbols(), std::move(gpu));
   };
   Build on_gpu = plan == Plan::arrays ? build_arrays(model, Device::gpu, machine_for)

@@ -14,13 +14,16 @@ constexpr double aim = 0.1;  // seconds
 
 }  // namespace
 
+void require_short_sample(double seconds) {
+  if (seconds <= 10 * aim) return;
+  throw Error(fmt::format(
+      "One sample would take about {:.2g} s on this GPU, whose watchdog ends a launch after as little as 2 s. Use "
+      "Device::cpu, or a GPU that drives no display.",
+      seconds));
+}
+
 Pace::Pace(const Card& card, const ir::Work& work, bool is_double) {
-  if (const double seconds = work.least * speed::lone_instruction_seconds; seconds > 10 * aim) {
-    throw Error(fmt::format(
-        "One sample would take about {:.2g} s on this GPU, whose watchdog ends a launch after as little as 2 s. Use "
-        "Device::cpu, or a GPU that drives no display.",
-        seconds));
-  }
+  require_short_sample(work.least * speed::lone_instruction_seconds);
   const double instructions = aim * card.processors * speed::processor_instructions_per_second;
   // With fewer than a warp for each scheduler, a launch is no shorter.
   fewest_ = 4.0 * kernels::cuda::warp_size * card.processors;

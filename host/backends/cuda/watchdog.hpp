@@ -7,6 +7,9 @@
 
 namespace montegrad::cuda {
 
+/// Throws if one sample, which no launch can be shorter than, would take too long for a watchdog.
+void require_short_sample(double seconds);
+
 /// How many samples one launch may take on a card with a watchdog. It aims at a tenth of a second, where the
 /// shortest watchdog allows two. It starts from the model's worst case, and then follows the launches' own times.
 class Pace {

@@ -195,6 +195,12 @@ TEST_F(Launches, AWatchdogBoundsEachOneOrRefusesTheModel) {
   const auto endless = [&] { return mg::sum(100'000'000, [&](Int) { return small(); }); };
   expect_error([&] { on_gpu(endless); }, {"watchdog", "Device::cpu"});
   EXPECT_EQ(mg::compile(endless).device(), mg::Device::cpu);
+
+  const auto as_arrays = [&] {
+    const Real start = mg::Minibatch(10, 2).row(0) * mu;
+    return mg::fold(5'000'000, start, [](Int, Real x) { return sin(x); });
+  };
+  expect_error([&] { on_gpu(as_arrays); }, {"watchdog", "Device::cpu"});
 }
 
 TEST(Pace, FollowsTheTimesThatItSees) {
