@@ -13,6 +13,7 @@ from training_data import SAMPLES
 from variants import TRAINING_VARIANTS
 
 CHECK_SAMPLES = 2048
+ROUNDS = 3
 
 
 def run_peer(args: argparse.Namespace, job: str, row: c.Row) -> str | None:
@@ -39,18 +40,24 @@ def compare_step(
     args: argparse.Namespace, montegrad: Montegrad, name: str, samples: int, is_pinned: bool
 ) -> c.Row:
     label = f"{name} x {samples}{', one thread' if is_pinned else ''}"
+    job = "time_one_thread" if is_pinned else "time"
     peers = []
     for peer in args.peers:
         for variant in args.variants or TRAINING_VARIANTS[args.device, peer][name]:
             row = {"workload": name, "samples": samples, "peer": peer, "variant": variant}
             if is_pinned and "cores" in variant:
                 continue
-            if seconds := run_peer(args, "time_one_thread" if is_pinned else "time", row):
+            if seconds := run_peer(args, job, row):
                 peers.append(row | {"ms": 1e3 * float(seconds)})
                 print(f"{label:34}{peer:6}{variant:40}{peers[-1]['ms']:8.3f} ms", flush=True)
-    ours = montegrad.step_ms(name, samples, is_pinned)
-    print(f"{label:34}{'montegrad':46}{ours:8.3f} ms", flush=True)
     best = min(peers, key=lambda row: row["ms"], default=None)
+    # A shared machine changes speed, so the two sides now take turns, and each keeps its best.
+    ours = montegrad.step_ms(name, samples, is_pinned)
+    for _ in range(ROUNDS - 1):
+        if best and (seconds := run_peer(args, job, best)):
+            best["ms"] = min(best["ms"], 1e3 * float(seconds))
+        ours = min(ours, montegrad.step_ms(name, samples, is_pinned))
+    print(f"{label:34}{'montegrad':46}{ours:8.3f} ms", flush=True)
     ran_all = {row["peer"] for row in peers} == set(args.peers)
     return {"ours_ms": ours, "peers": peers, "best": best if ran_all else None}
 

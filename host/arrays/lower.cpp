@@ -305,7 +305,7 @@ class StageWriter : NodeWriter {
 
   /// Each part has its own copy of the totals, so there are only as many as the work pays for.
   Size parts_for(ir::LoopId id, Size blocks) {
-    constexpr double work_per_part = 2e5, work_per_total = 64, most_totals = 1 << 20;
+    constexpr double work_per_part = 2e5, work_per_total = 32, most_totals = 1 << 20;
     double work = 0, totals = 1;
     ir::for_each_in_loop(s.graph, id, [&](Id x) {
       if (s[x].op != Op::carried) work += ir::work_of(s.graph, x) * ir::repeats_of(s.graph, s[x].region);

@@ -145,7 +145,10 @@ Demand demand_of(const ir::Schedule& s, const Sums& sums, ir::Stage stage) {
     if (node.op == Op::carried) {
       demand.copied += runs * node.length;
     } else {
-      demand.work += runs * ir::work_of(s.graph, id);
+      const double work = runs * ir::work_of(s.graph, id);
+      demand.work += work;
+      demand.rereading += node.op == Op::matvec || node.region != ir::top ? work : 0;
+      demand.outers += node.op == Op::accumulate_outer ? work : 0;
     }
     const bool is_view = node.op == Op::load && !s.per_lane[node[1]];
     const bool is_stored = !is_view && !ir::is_effect(node.op) && !sums.is_absorbed[id] && node.op != Op::result &&

@@ -24,6 +24,8 @@ struct Sums {
 /// A rough count of what one sample, or batch, of a stage takes. A loop that can end early counts for a few steps.
 struct Demand {
   double work = 0;              // see ir::Work
+  double rereading = 0;         // its part in loops and matrix products
+  double outers = 0;            // its part in the gradients of matrices
   double instructions = 0;      // that are started, if maps take all their steps at once
   double node_runs = 0;         // the same, if they take one at a time
   double copied = 0;            // the elements that loops then copy into their state

@@ -22,8 +22,10 @@ constexpr passes::Tuning cpu_tuning{.loops = {.max_tangents = 6, .tape_functions
                                     .split_long_sums = true};
 constexpr passes::Tuning reference_tuning{};
 // With few samples, a tape is small.
-constexpr passes::Tuning array_tuning{
-    .loops = {.tape_functions = true, .longest_tape = 1 << 16}, .roll_rows = true, .split_long_sums = true};
+constexpr passes::Tuning array_tuning{.loops = {.tape_functions = true, .longest_tape = 1 << 16},
+                                      .roll_rows = true,
+                                      .split_recurrences = true,
+                                      .split_long_sums = true};
 
 constexpr backend::ArrayHabits cpu_habits{
     .blocking = {.elements = 2048, .product_elements = 8192, .data = 32768, .scratch = 1 << 18, .parts = 64},

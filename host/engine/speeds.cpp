@@ -39,10 +39,12 @@ double Speeds::as_lanes(double samples, double batches, int cores) const {
            work * std::max(speed::lone_instruction_seconds, samples / speed::card_instructions_per_second);
   }
   constexpr double lanes = 32, widest = 512, dispatch_seconds = 3e-9, work_seconds = 0.04e-9;
-  constexpr double elements_in_cache = 4096, out_of_cache = 2;
+  // Work takes twice as long if it sums across lanes, or goes back over a tile that is too large for the cache.
+  constexpr double elements_in_cache = 4096;
   const double tiles = std::ceil(samples / lanes);
-  const double slowdown = samples_.elements - samples_.tape > elements_in_cache ? out_of_cache : 1;
-  const double seconds = tiles * lanes * work * work_seconds * slowdown +
+  const double waiting =
+      samples_.outers + (samples_.elements - samples_.tape > elements_in_cache ? samples_.rereading : 0);
+  const double seconds = tiles * lanes * (work + waiting) * work_seconds +
                          std::ceil(samples / widest) * samples_.node_runs * dispatch_seconds;
   return on_host + seconds / threads_for(seconds, std::min<double>(cores, tiles));
 }
@@ -61,7 +63,12 @@ double Speeds::seconds(Plan plan, const Run& run, int cores) const {
   const double tiles = std::ceil(samples / std::min(static_cast<double>(lengths.tile), batch));
   const double side_by_side = on_gpu ? leaves : std::min<double>(leaves, cores);
   const double starts = tiles / side_by_side * samples_.instructions + (on_gpu ? 1 : batches) * batches_.instructions;
-  const double working = (samples * samples_.work + batches * batches_.work) * habits.work_seconds;
+  // Outside maps each instruction passes over a whole tile, and waits for memory if that is large.
+  constexpr double tile_in_cache = 1 << 18, work_to_wait = 8;
+  const double tile = std::min({static_cast<double>(lengths.tile), batch, samples});
+  const double stored = samples_.elements - samples_.tape;
+  const double work = samples_.work + (!on_gpu && tile * stored > tile_in_cache ? work_to_wait * stored : 0);
+  const double working = (samples * work + batches * batches_.work) * habits.work_seconds;
   const double on_host =
       on_gpu && is_pooled ? 0
                           : leaves * columns_ * habits.total_seconds + (on_gpu ? 2 * cuda::speed::launch_seconds : 0);

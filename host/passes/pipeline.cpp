@@ -102,6 +102,7 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   if (tuning.block_rows) step("block_row_loops", block_row_loops(graph));
   Differentiated result = differentiate(graph, model.baseline, tuning.loops);
   step("differentiate", std::move(result.graph));
+  if (tuning.split_recurrences) step("split_recurrences", split_recurrences(graph));
   step("fuse_products", fuse_products(graph));
   if (tuning.split_long_sums) step("split_long_sums", split_long_sums(graph));
   result.graph = std::move(graph);

@@ -33,6 +33,7 @@ struct Tuning {
   LoopCosts loops;
   bool roll_rows = false;
   bool block_rows = false;
+  bool split_recurrences = false;
   bool split_long_sums = false;
 };
 

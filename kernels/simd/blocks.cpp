@@ -109,9 +109,17 @@ HWY_INLINE void for_each_indexed(const Block to, const Block from, const Block i
       for (Size i = 0; i < rows; ++i) on_row(t + i * to.row, f + i * from.row, at[i * index.row], count);
     });
   }
-  for (Size i = 0; i < rows; ++i, t += to.row, f += from.row, at += index.row) {
-    for (Size j = 0; j < columns; ++j) on_one(t + j * to.column, f + j * from.column, at[j * index.column]);
-  }
+  const auto each = [&](auto to_step, auto from_step, auto index_step) HWY_ATTR {
+    for (Size i = 0; i < rows; ++i, t += to.row, f += from.row, at += index.row) {
+#pragma GCC unroll 4
+      for (Size j = 0; j < columns; ++j) on_one(t + j * to_step, f + j * from_step, at[j * index_step]);
+    }
+  };
+  constexpr std::integral_constant<Size, 0> zero;
+  constexpr std::integral_constant<Size, 1> one;
+  if (index.column == 1 && to.column == 1 && from.column == 0) return each(one, zero, one);
+  if (index.column == 1 && to.column == 0 && from.column == 1) return each(zero, one, one);
+  each(to.column, from.column, index.column);
 }
 
 template <class T>

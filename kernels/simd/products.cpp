@@ -18,6 +18,10 @@ namespace {
 using Fold = Product::Fold;
 using Form = Product::Form;
 
+/// Eight samples fill only half of the widest vectors.
+template <class T>
+using Short = hn::CappedTag<T, 32 / sizeof(T)>;
+
 class Prefetcher {
  public:
   HWY_INLINE Prefetcher(const Product& p, Size turns)
@@ -39,44 +43,58 @@ HWY_INLINE void put_one(const Product& p, Size i, Size j, Out sum) {
   c = !p.adds ? p.sign * sum : p.fold == Fold::largest_b ? ops::max(c, sum) : c + p.sign * sum;
 }
 
-template <class Out, class T>
-HWY_INLINE void put_vector(Vec<T> sums, Out* c, bool adds, Vec<Out> sign) {
-  const Tag<Out> d;
-  HWY_ALIGN T lanes[lanes_of<T>];
-  hn::Store(sums, Tag<T>(), lanes);
+template <class Out, class D>
+HWY_INLINE void put_vector(D from, hn::Vec<D> sums, Out* c, bool adds, Out sign) {
+  constexpr Size n = hn::MaxLanes(D());
+  const hn::CappedTag<Out, n> d;
+  HWY_ALIGN hn::TFromD<D> lanes[n];
+  hn::Store(sums, from, lanes);
   MONTEGRAD_UNROLL
-  for (Size j = 0; j < lanes_of<T>; j += lanes_of<Out>) {
-    const Vec<Out> x = load_as(d, lanes + j);
-    hn::StoreU(adds ? hn::MulAdd(x, sign, hn::LoadU(d, c + j)) : x * sign, d, c + j);
+  for (Size j = 0; j < n; j += hn::MaxLanes(d)) {
+    const auto x = load_as(d, lanes + j);
+    hn::StoreU(adds ? hn::MulAdd(x, hn::Set(d, sign), hn::LoadU(d, c + j)) : x * hn::Set(d, sign), d, c + j);
   }
 }
 
-/// For a tile at an edge, or with a NaN. Guarding each term would halve the speed of all the others.
-template <class Out, class T>
-HWY_NOINLINE void put_tile(const Product& p, const T* a, const T* b, Size i, Size j, const T* sums, Size rows,
-                           Size width) {
-  for (Size r = 0; r < std::min(rows, p.rows - i); ++r) {
-    for (Size c = 0; c < std::min(width, p.columns - j); ++c) {
-      T sum = sums[r * width + c];
-      if (HWY_UNLIKELY(std::isnan(sum)) && p.fold != Fold::sum) {
-        sum = 0;
-        for (Size k = 0; k < p.depth; ++k) {
-          const T x = a[r * p.a.row + k * p.a.column], y = b[k * p.b.row + c];
-          sum = p.fold == Fold::unless_a_is_zero ? ops::guarded_fma(x, y, sum) : ops::guarded_fma(y, x, sum);
-        }
+/// Sums each NaN again. Guarding each term the first time would halve the speed of every tile.
+template <class T>
+HWY_NOINLINE void guard_tile(const Product& p, const T* a, const T* b, T* sums, Size rows, Size columns, Size width) {
+  for (Size r = 0; r < rows; ++r) {
+    for (Size c = 0; c < columns; ++c) {
+      T& sum = sums[r * width + c];
+      if (!std::isnan(sum)) continue;
+      sum = 0;
+      for (Size k = 0; k < p.depth; ++k) {
+        const T x = a[r * p.a.row + k * p.a.column], y = b[k * p.b.row + c];
+        sum = p.fold == Fold::unless_a_is_zero ? ops::guarded_fma(x, y, sum) : ops::guarded_fma(y, x, sum);
       }
-      put_one<Out>(p, i + r, j + c, sum);
+    }
+  }
+}
+
+/// For a tile at an edge, or whose results are not neighbours.
+template <class Out, class T>
+HWY_NOINLINE void put_tile(const Product& p, Out* first, const T* sums, Size rows, Size columns, Size width) {
+  const Size down = p.c.row, across = p.c.column;
+  const Out sign = p.sign;
+  for (Size r = 0; r < rows; ++r, first += down, sums += width) {
+    if (p.adds) {
+      for (Size c = 0; c < columns; ++c) first[c * across] += sign * sums[c];
+    } else {
+      for (Size c = 0; c < columns; ++c) first[c * across] = sign * sums[c];
     }
   }
 }
 
 /// Keeps `rows` x `vectors` sums in registers. Rows past the last repeat it.
-template <class Out, class T, int rows, int vectors>
-HWY_NOINLINE void multiply_tile(const Product& p, Size i, Size j, const T* b) {
-  const Tag<T> d;
-  constexpr Size n = lanes_of<T>;
+template <class Out, class D, int rows, int vectors>
+HWY_NOINLINE void multiply_tile(const Product& p, Size i, Size j, const hn::TFromD<D>* b) {
+  using T = hn::TFromD<D>;
+  using V = hn::Vec<D>;
+  const D d;
+  constexpr Size n = hn::MaxLanes(d);
   const T* a[rows];
-  Vec<T> sums[rows][vectors];
+  V sums[rows][vectors];
   MONTEGRAD_UNROLL
   for (int r = 0; r < rows; ++r) {
     a[r] = static_cast<const T*>(p.a.first) + std::min(i + r, p.rows - 1) * p.a.row;
@@ -87,40 +105,41 @@ HWY_NOINLINE void multiply_tile(const Product& p, Size i, Size j, const T* b) {
   const T* row = b;
 #pragma GCC unroll 2
   for (Size left = p.depth, at = 0; left > 0; --left, at += a_step, row += b_step) {
-    Vec<T> y[vectors];
+    V y[vectors];
     MONTEGRAD_UNROLL
     for (int v = 0; v < vectors; ++v) y[v] = hn::LoadU(d, row + v * n);
     MONTEGRAD_UNROLL
     for (int r = 0; r < rows; ++r) {
-      const Vec<T> x = hn::Set(d, a[r][at]);
+      const V x = hn::Set(d, a[r][at]);
       MONTEGRAD_UNROLL
       for (int v = 0; v < vectors; ++v) sums[r][v] = hn::MulAdd(x, y[v], sums[r][v]);
     }
   }
 
-  bool is_plain = p.c.column == 1 && j + vectors * n <= p.columns;
+  bool needs_guard = false;
   if (p.fold != Fold::sum) {
-    Vec<T> all = hn::Zero(d);
+    V all = hn::Zero(d);
     MONTEGRAD_UNROLL
     for (int k = 0; k < rows * vectors; ++k) all += sums[k / vectors][k % vectors];
-    is_plain = is_plain && hn::AllFalse(d, hn::IsNaN(all));
+    needs_guard = !hn::AllFalse(d, hn::IsNaN(all));
   }
-  if (HWY_LIKELY(is_plain)) {
-    const Size c_step = p.c.row, valid = p.rows - i;
-    Out* c = static_cast<Out*>(p.c.first) + i * c_step + j;
+  const Size c_step = p.c.row, height = std::min<Size>(p.rows - i, rows), width = std::min(p.columns - j, vectors * n);
+  Out* c = static_cast<Out*>(p.c.first) + i * c_step + j * p.c.column;
+  if (HWY_LIKELY(p.c.column == 1 && width == vectors * n && !needs_guard)) {
     const bool adds = p.adds;
-    const Vec<Out> sign = hn::Set(Tag<Out>(), p.sign);
+    const Out sign = p.sign;
     MONTEGRAD_UNROLL
     for (int k = 0; k < rows * vectors; ++k) {
-      if (k / vectors < valid)
-        put_vector<Out, T>(sums[k / vectors][k % vectors], c + k / vectors * c_step + k % vectors * n, adds, sign);
+      if (k / vectors < height)
+        put_vector(d, sums[k / vectors][k % vectors], c + k / vectors * c_step + k % vectors * n, adds, sign);
     }
     return;
   }
   HWY_ALIGN T tile[rows * vectors * n];
   MONTEGRAD_UNROLL
   for (int k = 0; k < rows * vectors; ++k) hn::Store(sums[k / vectors][k % vectors], d, tile + k * n);
-  put_tile<Out>(p, a[0], b, i, j, tile, rows, vectors * n);
+  if (needs_guard) guard_tile(p, a[0], b, tile, height, width, vectors * n);
+  put_tile(p, c, tile, height, width, vectors * n);
 }
 
 template <class Out, class T>
@@ -131,13 +150,16 @@ void multiply_matrices(const Product& p) {
   const bool has_narrow_panel = panels * 2 * n < p.columns;
   Prefetcher ahead(p, panels * ((p.rows + 5) / 6) + (has_narrow_panel ? (p.rows + 7) / 8 : 0));
   for (Size i = 0; i < p.rows && panels > 0; i += 6) {
-    const auto tile = p.rows - i > 4   ? multiply_tile<Out, T, 6, 2>
-                      : p.rows - i > 2 ? multiply_tile<Out, T, 4, 2>
-                                       : multiply_tile<Out, T, 2, 2>;
+    const auto tile = p.rows - i > 4   ? multiply_tile<Out, Tag<T>, 6, 2>
+                      : p.rows - i > 2 ? multiply_tile<Out, Tag<T>, 4, 2>
+                                       : multiply_tile<Out, Tag<T>, 2, 2>;
     for (Size k = 0; k < panels; ++k, ahead.take_turn()) tile(p, i, k * 2 * n, first + k * p.b.column);
   }
+  const bool is_short = p.columns - panels * 2 * n <= Size{hn::MaxLanes(Short<T>())};
   for (Size i = 0; i < p.rows && has_narrow_panel; i += 8, ahead.take_turn()) {
-    const auto tile = p.rows - i > 4 ? multiply_tile<Out, T, 8, 1> : multiply_tile<Out, T, 4, 1>;
+    const auto tile = p.rows - i > 4
+                          ? (is_short ? multiply_tile<Out, Short<T>, 8, 1> : multiply_tile<Out, Tag<T>, 8, 1>)
+                          : (is_short ? multiply_tile<Out, Short<T>, 4, 1> : multiply_tile<Out, Tag<T>, 4, 1>);
     tile(p, i, panels * 2 * n, first + panels * p.b.column);
   }
 }
@@ -158,37 +180,39 @@ struct Folding {
 };
 
 /// A lane for each sum. A deep one is kept in four parts, so that its steps overlap.
-template <class Out, class T, Fold fold, bool repeats_a>
-void sum_across(const Product& p) {
-  using F = Folding<fold, Tag<T>>;
-  const Tag<T> d;
-  constexpr Size n = lanes_of<T>;
+template <class Out, class D, Fold fold, bool repeats_a>
+void sum_across_with(const Product& p) {
+  using T = hn::TFromD<D>;
+  using V = hn::Vec<D>;
+  using F = Folding<fold, D>;
+  const D d;
+  constexpr Size n = hn::MaxLanes(d);
   const Size a_step = p.a.row, b_step = p.b.row, depth = p.depth, columns = p.columns;
   const Size in_vectors = p.c.column == 1 && fold != Fold::largest_b ? columns - columns % n : 0;
   const bool adds = p.adds;
-  const Vec<Out> sign = hn::Set(Tag<Out>(), p.sign);
+  const Out sign = p.sign;
   Prefetcher ahead(p, (columns + n - 1) / n);
   for (Size j = 0; j < columns; j += n) {
     ahead.take_turn();
     const T* a = static_cast<const T*>(p.a.first) + (repeats_a ? 0 : j);
     const T* b = static_cast<const T*>(p.b.first) + j;
-    const auto step = [&](Vec<T> sum) HWY_ATTR {
+    const auto step = [&](V sum) HWY_ATTR {
       sum = F::step(sum, repeats_a ? hn::Set(d, *a) : hn::LoadU(d, a), hn::LoadU(d, b));
       a += a_step, b += b_step;
       return sum;
     };
-    Vec<T> sum = F::start();
+    V sum = F::start();
     if (depth >= 4) {
-      Vec<T> parts[] = {sum, sum, sum, sum};
+      V parts[] = {sum, sum, sum, sum};
       for (Size k = depth / 4; k > 0; --k) {
         MONTEGRAD_UNROLL
-        for (Vec<T>& part : parts) part = step(part);
+        for (V& part : parts) part = step(part);
       }
       sum = F::join(F::join(parts[0], parts[1]), F::join(parts[2], parts[3]));
     }
     for (Size k = depth % 4; k > 0; --k) sum = step(sum);
     if (j < in_vectors) {
-      put_vector<Out, T>(sum, static_cast<Out*>(p.c.first) + j, adds, sign);
+      put_vector(d, sum, static_cast<Out*>(p.c.first) + j, adds, sign);
       continue;
     }
     HWY_ALIGN T lanes[n];
@@ -197,10 +221,16 @@ void sum_across(const Product& p) {
   }
 }
 
+template <class Out, class T, Fold fold, bool repeats_a>
+void sum_across(const Product& p) {
+  p.columns <= Size{hn::MaxLanes(Short<T>())} ? sum_across_with<Out, Short<T>, fold, repeats_a>(p)
+                                              : sum_across_with<Out, Tag<T>, fold, repeats_a>(p);
+}
+
 /// All the lanes for one sum.
 template <class Out, class T, Fold fold, bool repeats_a>
 void sum_along(const Product& p) {
-  using D = hn::CappedTag<T, 32 / sizeof(T)>;
+  using D = Short<T>;
   using F = Folding<fold, D>;
   using V = hn::Vec<D>;
   const D d;

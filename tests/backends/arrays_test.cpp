@@ -52,6 +52,21 @@ TEST_P(AsArrays, NetworksAgreeWithTheReference) {
   expect_like_the_reference(bench::policy_network(19, 11), {13});
 }
 
+TEST_P(AsArrays, RecurrencesAgreeWithTheReference) {
+  const mg::Param w("w", 3, 3, {0.5, -0.2, 0.1, 0.3, 0.4, -0.6, -0.1, 0.2, 0.7});
+  const mg::Param gains("gains", {0.3, 0.9, 0.6, 0.2});
+  const auto network = [&] {
+    const Vector last = mg::fold(203, mg::standard_normal(3), [&](Int i, const Vector& h) {
+      const Vector next = tanh(matvec(w, h)) + gains[i % 4] * mg::standard_normal(3);
+      // These costs leave the loop, while the gradient's loop still needs its tape.
+      mg::add_cost(sum(sin(next) * exp(-square(h))) + gains[mg::sample(mg::UniformInt(4))]);
+      return next;
+    });
+    mg::add_cost(sum(square(last)));
+  };
+  expect_like_the_reference({.params = {w, gains}, .model = network}, {1, 19});
+}
+
 TEST_P(AsArrays, ModelsThatCouldGrowQuicklyAgreeWithTheReference) {
   for (const bench::Growing& model : bench::growing()) {
     SCOPED_TRACE(model.name);

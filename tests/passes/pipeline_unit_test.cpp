@@ -28,7 +28,8 @@ TEST(Pipeline, MakesTheGraphsThatTheDocsShow) {
     const Real smooth = square(mg::require(scale, scale < 9, scale, {}) * noise);
     return select(z > 0, 3, 0) + smooth;
   });
-  auto steps = support::run_passes(trace, {{.kind = mg::passes::BaselineSpec::Kind::none}, {{}, true, true, true}});
+  auto steps =
+      support::run_passes(trace, {{.kind = mg::passes::BaselineSpec::Kind::none}, {{}, true, true, true, true}});
   steps.emplace(steps.begin(), "trace", trace);
   const std::string text = page("architecture.md");
   std::string before;

@@ -11,6 +11,9 @@ ir::Graph roll_rows(const ir::Graph& graph);
 /// Turns a loop over `dot(x[i], w)` into one over blocks of rows, so that it runs as small matrix products.
 ir::Graph block_row_loops(const ir::Graph& graph);
 
+/// Moves what the steps of a recurrence add to the totals into a loop of its own, whose steps are independent.
+ir::Graph split_recurrences(const ir::Graph& graph);
+
 /// Joins a product to the sum or accumulation that is its only use.
 ir::Graph fuse_products(const ir::Graph& graph);
 

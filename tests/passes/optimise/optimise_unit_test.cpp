@@ -59,6 +59,34 @@ TEST(RollRows, LeavesAProductThatIsNeededWhole) {
   EXPECT_NE(after("roll_rows", model, {.tuning = {.roll_rows = true}}).find("[300] = matvec"), std::string::npos);
 }
 
+TEST(SplitRecurrences, MovesWhatFeedsNoLaterStepToALoopOfItsOwn) {
+  const auto with_cost = [](Real (*cost)(Real)) {
+    const auto model = [&] {
+      return mg::fold(9, mg::standard_normal(), [&](Int, Real x) { return mg::add_cost(cost(x)), sin(x); });
+    };
+    return after("split_recurrences", model, {.tuning = {.split_recurrences = true}});
+  };
+  EXPECT_EQ(with_cost([](Real x) { return cos(x) * tanh(sin(x)) + x; }), R"(
+v0 = noise site=0
+v1 = loop over v2 < 9
+  v3 = carried v0 v4
+  v4 = sin v3
+v5 = loop over v6 < 9
+  v7 = recall v3 v1 v6
+  v8 = recall v4 v1 v6
+  v9 = tanh v8
+  v10 = cos v7
+  v11 = mul v10 v9
+  accumulate 0 v11 slot=0
+  accumulate 0 v7 slot=0
+v12 = result v3 v1
+accumulate 0 v12 slot=0
+v13 = total slot=0
+output v13 output=0
+)");
+  EXPECT_EQ(with_cost([](Real x) { return x; }).find("recall"), std::string::npos);
+}
+
 TEST(BlockRowLoops, TurnsDotsIntoAMatrixProduct) {
   const mg::Data x("x", 64, 8, std::vector<double>(512, 1.0));
   const auto model = [&] {
