@@ -83,4 +83,28 @@ TEST(Simulator, ComputesWhatTheHostDoes) {
   EXPECT_EQ(mismatches<double>(), 0);
 }
 
+// NVRTC finds these in the arithmetic of small indices.
+__global__ void dot_products(int* values) {
+  const int a = values[0], b = values[1];
+  const unsigned unsigned_a = a, unsigned_b = b;
+  values[0] = __dp2a_lo(a, b, 7);
+  values[1] = __dp2a_hi(a, b, 7);
+  values[2] = __dp4a(a, b, 7);
+  values[3] = static_cast<int>(__dp2a_lo(unsigned_a, unsigned_b, 7U));
+  values[4] = static_cast<int>(__dp4a(unsigned_a, unsigned_b, 7U));
+}
+
+TEST(Simulator, MultipliesPackedFields) {
+  int* values = nullptr;
+  ASSERT_EQ(cudaMallocManaged(&values, 5 * sizeof(int)), cudaSuccess);
+  values[0] = 0x0102fffe, values[1] = 0x04fd05ff;
+  dot_products<<<1, 1>>>(values);
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  EXPECT_EQ(values[0], 7 + -2 * -1 + 258 * 5);
+  EXPECT_EQ(values[1], 7 + -2 * -3 + 258 * 4);
+  EXPECT_EQ(values[2], 7 + -2 * -1 + -1 * 5 + 2 * -3 + 1 * 4);
+  EXPECT_EQ(values[3], 7 + 65534 * 255 + 258 * 5);
+  EXPECT_EQ(values[4], 7 + 254 * 255 + 255 * 5 + 2 * 253 + 1 * 4);
+}
+
 }  // namespace

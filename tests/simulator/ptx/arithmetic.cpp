@@ -166,6 +166,25 @@ u32 permute_bytes(u32 a, u32 b, u32 selectors) {
   return result;
 }
 
+/// The fields of `a`, each times a byte of `b`, and then plus `c`.
+template <class A, class B, int fields>
+u32 dot_of_fields(A a, B b, u32 c) {
+  constexpr int width = 32 / fields;
+  for (int k = 0; k < fields; ++k) c += extract_field(a, k * width, width) * extract_field(b, k * 8, 8);
+  return c;
+}
+
+template <class A, class B>
+Lanewise dot_product(Opcode& op) {
+  if constexpr (std::is_integral_v<A> && std::is_integral_v<B> && sizeof(A) == 4 && sizeof(B) == 4) {
+    if (op.name == "dp4a") return lanewise<A, B, u32>([](A a, B b, u32 c) { return dot_of_fields<A, B, 4>(a, b, c); });
+    if (op.take("lo")) return lanewise<A, B, u32>([](A a, B b, u32 c) { return dot_of_fields<A, B, 2>(a, b, c); });
+    if (op.take("hi"))
+      return lanewise<A, B, u32>([](A a, B b, u32 c) { return dot_of_fields<A, B, 2>(a, b >> 16, c); });
+  }
+  return nullptr;
+}
+
 template <class T>
 Lanewise bitwise(Opcode& op) {
   using U = std::make_unsigned_t<T>;
@@ -300,6 +319,7 @@ void decode_arithmetic(Opcode& op, Instruction& instruction) {
   if (instruction.compute != nullptr) return;
   instruction.compute = with_type(from, [&]<class T>(T) -> Lanewise {
     if (op.name == "cvt") return with_type(to, [&]<class To>(To) { return conversion<To, T>(to_whole); });
+    if (op.name == "dp2a" || op.name == "dp4a") return with_type(to, [&]<class A>(A) { return dot_product<A, T>(op); });
     if constexpr (sizeof(T) == 1) {
       return nullptr;
     } else if constexpr (std::is_floating_point_v<T>) {
