@@ -103,7 +103,8 @@ def report_step(inspect: str, workload: str, samples: str) -> list[str]:
     registers = [int(count) for count in re.findall(r"Used (\d+) reg", log)]
     spilled = sum(map(int, re.findall(r"(\d+) bytes spill stores", log)))
     seconds = sum(map(float, re.findall(r"compiled in (\S+) s", log)))
-    return [workload, samples, *map(str, (len(registers), max(registers), spilled)), f"{seconds:.1f}"]
+    counts = len(registers), max(registers), spilled
+    return [workload, samples, *map(str, counts), f"{seconds:.1f}"]
 
 
 def main() -> None:

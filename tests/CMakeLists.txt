@@ -6,7 +6,7 @@ set(test_environment MONTEGRAD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel-cach
 set(test_properties TIMEOUT 600 ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive ENVIRONMENT ${test_environment})
 
 function(discover_tests target label)
-  gtest_discover_tests(${target} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES ${test_properties} LABELS ${label})
+  gtest_discover_tests(${target} ${ARGN} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES ${test_properties} LABELS ${label})
 endfunction()
 
 if(MONTEGRAD_WITH_CUDA)
@@ -40,7 +40,10 @@ target_link_libraries(unit_tests PRIVATE test_support workloads montegrad_intern
 set_target_properties(montegrad_tests unit_tests test_support PROPERTIES UNITY_BUILD ${MONTEGRAD_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 10)
 set_source_files_properties(${random_model_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(random_models/oracle.cpp PROPERTIES COMPILE_OPTIONS -O1)
-discover_tests(montegrad_tests unit)
+# These take millions of samples, and differ from their float32 twins only in precision.
+set(slow_tests */Expectations.*/cpu64*:*/Samplers.*/cpu64*:*/Densities.*/cpu64*:*/RandomModels.AreUnbiased/cpu64*)
+discover_tests(montegrad_tests unit TEST_FILTER -${slow_tests})
+discover_tests(montegrad_tests slow TEST_FILTER ${slow_tests})
 discover_tests(unit_tests unit)
 
 # Those run with whichever plan the library picks. These suites have few samples, and run with each.
@@ -100,7 +103,7 @@ if(PROJECT_IS_TOP_LEVEL)
   add_packaging_test(compatibility)
   add_packaging_test(cpack)
   add_packaging_test(fetch_content)
-  set_tests_properties(Packaging.fetch_content PROPERTIES COST 100)
+  set_tests_properties(Packaging.fetch_content PROPERTIES COST 100 LABELS slow)
 endif()
 if(BUILD_SHARED_LIBS)
   add_packaging_test(compiler_alone)

@@ -118,6 +118,8 @@ TORCH_TRAINING_CPU = {
 TRAINING_VARIANTS = {
     ("cpu", "jax"): JAX_TRAINING_CPU,
     ("cpu", "torch"): TORCH_TRAINING_CPU,
-    ("cuda", "jax"): dict.fromkeys(JAX_TRAINING_CPU, [THREEFRY, f"{THREEFRY}+loop", "rbg+loop"]),
-    ("cuda", "torch"): dict.fromkeys(JAX_TRAINING_CPU, ["eager", "compile"]),
+    ("cuda", "jax"): {
+        name: [THREEFRY, f"{THREEFRY}+loop", "rbg+loop"] for name in JAX_TRAINING_CPU
+    },
+    ("cuda", "torch"): {name: ["eager", "compile"] for name in TORCH_TRAINING_CPU},
 }
