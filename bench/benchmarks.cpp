@@ -66,7 +66,8 @@ void add_device(const std::string& device_name, mg::Device device) {
   }
   for (const auto& [workload, counts, make] : bench::trainings()) {
     for (const std::uint64_t samples : counts) {
-      const std::string name = "train/" + workload + "/" + std::to_string(samples) + "/" + device_name;
+      const std::string size = "train/" + workload + "/" + std::to_string(samples) + "/";
+      const std::string name = size + device_name;
       add(name + "/float32", train, make, device, samples, 0);
       if (device == mg::Device::cpu) add(name + "/one_thread", train, make, device, samples, 1);
     }

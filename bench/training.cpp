@@ -72,7 +72,7 @@ std::function<void()> row_copier(const Table& whole, Table part) {
 }
 
 template <class Model>
-Workload on_vector(int size, Model model) {
+Workload on_vector(int size, const Model& model) {
   const mg::Param v("v", std::vector<double>(size, 0.1));
   return {.params = {v}, .model = [=] { mg::add_cost(model(Vector(v), size)); }};
 }

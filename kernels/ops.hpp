@@ -152,6 +152,7 @@ MONTEGRAD_INLINE int shuffle(int k, int n, int key) {
   MONTEGRAD_UNROLL
   for (int by = 1; by < 32; by *= 2) mask |= mask >> by;
   const int shift = mask < 1U << 4 ? 1 : mask < 1U << 8 ? 3 : mask < 1U << 16 ? 5 : 10;
+  const auto count = static_cast<u32>(n);
   auto x = static_cast<u32>(k);
   do {
     auto state = static_cast<u32>(key);
@@ -161,7 +162,7 @@ MONTEGRAD_INLINE int shuffle(int k, int n, int key) {
       x = (x + (state >> 13)) * (state >> 4 | 1U) & mask;
       x ^= x >> shift;
     }
-  } while (x >= static_cast<u32>(n));
+  } while (x >= count);
   return static_cast<int>(x);
 }
 MONTEGRAD_INLINE bool int_less(int a, int b) { return a < b; }

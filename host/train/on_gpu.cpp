@@ -208,7 +208,7 @@ std::vector<Statistic> take_steps_on_gpu(const Program& program, const TrainOpti
                     optimizer.moving(engine->reporter().layout()), direction);
     }
     const Clock::time_point started = Clock::now();
-    if (engine == nullptr || !steps->take(scales, seed, values)) {
+    if (engine == nullptr || !steps || !steps->take(scales, seed, values)) {
       if (steps) steps->hand_over(optimizer, static_cast<int>(values.size()));
       return values;
     }

@@ -72,7 +72,7 @@ class Training {
     const auto move = [&](const detail::Gradient& gradient) {
       optimizer_.step(gradient, direction_, scale_of(step), options_.threads);
     };
-    const Estimate estimate = detail::within_memory([&] { return source(run_, std::cref(move)); });
+    Estimate estimate = detail::within_memory([&] { return source(run_, std::cref(move)); });
     if (!detail::Access::state(estimate)->shares_minibatch) return estimate;
     const auto state = std::make_shared<detail::EstimateState>(*detail::Access::state(estimate));
     state->statistics[0] = with_error_from_neighbours(state->statistics[0].mean);

@@ -10,6 +10,6 @@ class Engines;
 struct EstimateState;
 class ExternalEngine;
 struct InputState;
-struct OptimizerState;
+class OptimizerState;
 struct ShareState;
 }  // namespace montegrad::detail

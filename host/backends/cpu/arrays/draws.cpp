@@ -36,7 +36,8 @@ class QuadQueue {
         quads_.streams[size_ + i] = run.stream;
         quads_.addresses[size_ + i] = run.address;
       }
-      if ((size_ += run.quads) == simd::Quads::size) flush();
+      size_ += run.quads;
+      if (size_ == simd::Quads::size) flush();
       if (left > run.quads) run.to += run.quads * run.to_step;
     }
   }

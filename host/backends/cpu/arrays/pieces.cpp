@@ -1,18 +1,20 @@
 #include "host/backends/cpu/arrays/pieces.hpp"
 
 #include <cstdlib>
+#include <tuple>
 
 namespace montegrad::cpu {
 
 std::vector<Axis> axes_of(const arrays::Shape& extent, const std::vector<arrays::View>& views, int leader) {
+  const auto& strides = views[leader].strides;
+  std::array<int, arrays::rank> order{0, 1, 2, 3};
+  std::ranges::sort(order, {}, [&](int d) { return std::tuple(strides[d] == 0, std::abs(strides[d]), -d); });
   std::vector<Axis> axes;
-  for (int d = arrays::rank - 1; d >= 0; --d) {
+  for (const int d : order) {
     if (extent[d] == 1) continue;
     Axis& axis = axes.emplace_back(Axis{extent[d]});
     for (std::size_t k = 0; k < views.size(); ++k) axis.strides.at(k) = views[k].strides[d];
   }
-  std::ranges::stable_sort(
-      axes, {}, [&](const Axis& axis) { return std::pair(axis.strides[leader] == 0, std::abs(axis.strides[leader])); });
   for (std::size_t k = 0; k + 1 < axes.size();) {
     const auto continues = [&](Size inner, Size outer) { return outer == inner * axes[k].extent; };
     if (std::ranges::equal(axes[k].strides, axes[k + 1].strides, continues)) {

@@ -28,8 +28,8 @@ Step plan_ramp(const Resolved& r) {
       const Piece piece = pieces[k];
       for (Size i = 0; i < piece.rows; ++i) {
         const auto start = static_cast<std::uint32_t>(first + piece.offsets[1] + i * down);
-        for (std::uint32_t j = 0; j < piece.columns; ++j)
-          values[i * piece.columns + j] = start + j * static_cast<std::uint32_t>(across);
+        for (Size j = 0; j < piece.columns; ++j)
+          values[i * piece.columns + j] = start + static_cast<std::uint32_t>(j) * static_cast<std::uint32_t>(across);
       }
       copy(block_of(pieces, piece, 0, to(frame), to.bytes()), {values, piece.columns, 1}, piece.rows, piece.columns);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <tuple>
 
 #include "kernels/cuda/array_launch.hpp"
 
@@ -27,8 +28,7 @@ Size divide_up(Size count, Size each) { return (count + each - 1) / each; }
 
 std::array<int, arrays::rank> order_of(const View& view) {
   std::array<int, arrays::rank> order{0, 1, 2, 3};
-  std::ranges::stable_sort(order, {},
-                           [&](int d) { return std::pair(view.strides[d] == 0, std::abs(view.strides[d])); });
+  std::ranges::sort(order, {}, [&](int d) { return std::tuple(view.strides[d] == 0, std::abs(view.strides[d]), d); });
   return order;
 }
 
