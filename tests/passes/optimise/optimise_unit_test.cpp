@@ -66,7 +66,11 @@ TEST(SplitRecurrences, MovesWhatFeedsNoLaterStepToALoopOfItsOwn) {
     };
     return after("split_recurrences", model, {.tuning = {.split_recurrences = true}});
   };
-  EXPECT_EQ(with_cost([](Real x) { return cos(x) * tanh(sin(x)) + x; }), R"(
+  const auto dear = [](Real x) {
+    const Real right = tanh(sin(x));  // compilers differ on which operand they trace first
+    return cos(x) * right + x;
+  };
+  EXPECT_EQ(with_cost(dear), R"(
 v0 = noise site=0
 v1 = loop over v2 < 9
   v3 = carried v0 v4
