@@ -47,7 +47,9 @@ target_compile_features(montegrad PUBLIC cxx_std_20)
 target_include_directories(montegrad
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${PROJECT_SOURCE_DIR})
-set_target_properties(montegrad PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Raise this when a type in the headers changes its layout, so that an older binary does not load the library.
+set(abi_version 2)
+set_target_properties(montegrad PROPERTIES SOVERSION ${abi_version})
 include(kernels/sources.cmake)
 include(host/sources.cmake)
 

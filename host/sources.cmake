@@ -42,7 +42,7 @@ if(MONTEGRAD_WITH_MPI)
   target_include_directories(montegrad_mpi PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(montegrad_mpi PUBLIC montegrad MPI::MPI_CXX PRIVATE fmt::fmt)
   set_target_properties(montegrad_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH $ORIGIN UNITY_BUILD ${MONTEGRAD_UNITY_BUILD}
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    SOVERSION ${abi_version})
 endif()
 
 # Each layer, and each back end, is one translation unit, which halves the build time.
