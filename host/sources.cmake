@@ -28,6 +28,7 @@ else()
   list(APPEND host_sources ${without_cuda})
 endif()
 target_sources(montegrad PRIVATE ${host_sources})
+target_compile_definitions(montegrad PRIVATE MONTEGRAD_INSIDE)
 target_include_directories(montegrad SYSTEM PRIVATE ${MONTEGRAD_XXHASH_INCLUDE_DIR})
 list(APPEND MONTEGRAD_DEPENDENCIES fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Boost::headers>
   $<BUILD_INTERFACE:Eigen3::Eigen>)

@@ -21,6 +21,7 @@
   X(long_add_rest,   3, real,    real,    none, plain) \
   X(min,             2, real,    real,    none, selects) \
   X(max,             2, real,    real,    none, selects) \
+  X(share_of_max,    2, real,    real,    none, plain) \
   X(abs,             1, real,    real,    none, selects) \
   X(floor,           1, real,    real,    seam, plain) \
   X(sqrt,            1, real,    real,    none, singular | partial) \
@@ -91,6 +92,7 @@ MONTEGRAD_REAL_OP R long_add_rest(R high, R low, R term) {
 MONTEGRAD_REAL_OP R min(R a, R b) { return a < b || a != a ? a : b; }
 MONTEGRAD_REAL_OP R max(R a, R b) { return a > b || a != a ? a : b; }
 // NOLINTEND(misc-redundant-expression)
+MONTEGRAD_REAL_OP R share_of_max(R a, R b) { return a > b ? R(1) : a == b ? R(0.5) : R(0); }
 MONTEGRAD_REAL_OP R abs(R a) { return ::fabs(a); }
 MONTEGRAD_REAL_OP R floor(R a) { return ::floor(a); }
 MONTEGRAD_REAL_OP R sqrt(R a) { return ::sqrt(a); }

@@ -170,7 +170,12 @@ View NodeWriter::array(Id id) {
       w.push({.kind = Kind::reduce, .extent = extent, .out = {out}, .in = {w.constant(1), rows}, .op = Op::max});
       break;
     case Op::row_cumsum:
-      w.push({.kind = Kind::cumsum, .extent = extent, .out = {as_rows(out, n.width())}, .in = {rows}});
+    case Op::row_tail_sum:
+      w.push({.kind = Kind::cumsum,
+              .extent = extent,
+              .out = {as_rows(out, n.width())},
+              .in = {rows},
+              .stride = n.op == Op::row_cumsum ? 1 : -1});
       break;
     default: throw std::logic_error("montegrad cannot run " + std::string(ir::info(n.op).name) + " as arrays");
   }

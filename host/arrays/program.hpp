@@ -87,7 +87,7 @@ struct Instruction {
     reduce,   // (a, b): the sum of a * b, or the largest b, along each dimension in which the result's stride is 0
     gather,   // (array, index): the array, shifted by index * `stride`
     scatter,  // (values, index): adds them to the result, shifted likewise
-    cumsum,   // (values), along `inner`
+    cumsum,   // (values), along `inner`: from its end if `stride` is negative
     search,   // (rows, index, x): how many of a row's entries along `inner` are at most x
     noise,    // (a ramp for the index of each loop around it)
     sobol,    // (direction numbers, dimension)

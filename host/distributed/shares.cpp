@@ -70,9 +70,9 @@ Share detail::run_share(const Program& program, int index, int count, const RunO
         fmt::format("Share {} of {} was asked for; the index must be from 0 to the count less 1. Check their order.",
                     index, count));
   }
-  Engines& engines = *Access::engines(program);
-  const Engine::Turn turn(engines.main());
-  Engine& engine = engines.for_run({options.samples, is_step});
+  const auto engines = Access::engines(program);  // a callback may replace or destroy the program
+  const Engine::Turn turn(engines->main());
+  Engine& engine = engines->for_run({options.samples, is_step});
   const engine::Partition partition = engine.partition({options.samples, is_step});
   auto share = std::make_shared<ShareState>(
       ShareState{.device = engine.build().device,

@@ -16,7 +16,7 @@ Real Arguments::positive(Real x, std::string_view argument) const {
 
 Vector Arguments::positive(const Vector& x, std::string_view argument) const {
   const Real least = min(x);
-  return require(x, least > 0 && max(x) < infinity, select_continuous(least > 0, max(x), least),
+  return require(x, least > 0 && max(x) < infinity, select_smooth(least > 0, max(x), least),
                  rule(fmt::format("an element of {}", argument), "positive and finite",
                       "Try exp or softplus of a parameter, or Bounds::positive()."),
                  place);
@@ -36,6 +36,17 @@ void Arguments::same_size(int a, int b, std::string_view arguments) const {
   if (a == b) return;
   throw Error(fmt::format("{}: {}: {} have sizes {} and {}; they must be equal. Check the shapes.", place.text(),
                           distribution, arguments, a, b));
+}
+
+Real Arguments::at_edge(Real power, Real rest) const {
+  return select_smooth(power == 0, still_at_edge(rest, power != 0, power), select_smooth(power > 0, -infinity, infinity));
+}
+
+Real Arguments::still_at_edge(Real log_density, Bool is_inside, Real power) const {
+  Rule fixed = rule("at the edge of the support, the power of x in the density", "one that no parameter moves",
+                    "The density there jumps between 0 and inf: move x inside, or make that argument Data.");
+  fixed.only_if_differentiated = true;
+  return require(log_density, is_inside, power, fixed, place);
 }
 
 Real Arguments::shifted(Real loc, Real scale, Real standard) const {

@@ -1,4 +1,4 @@
-// What the distributions share. Like them, it is written against the public API alone.
+// What the distributions share. Like them, it is written against the public headers alone.
 #pragma once
 
 #include <limits>
@@ -11,6 +11,8 @@
 #include "montegrad/primitives.hpp"
 
 namespace montegrad::distributions {
+
+using detail::select_smooth;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double half_log_two_pi = 0.91893853320467274178;
@@ -50,16 +52,20 @@ struct Arguments {
     return require(draw, every_outcome_is, x, never, place);
   }
 
+  /// The limit of `power` * log(x) + `rest` as x falls to 0. At a power of 0 that has no derivative in the power.
+  Real at_edge(Real power, Real rest) const;
+  Real still_at_edge(Real log_density, Bool is_inside, Real power) const;
+
   /// loc + scale * standard, with a warning if float32 cannot tell such draws apart.
   Real shifted(Real loc, Real scale, Real standard) const;
   void warn_if_unresolved(Real spread_over_size) const;
 };
 
 /// x * log(y), which is 0 where x is, whatever y is.
-inline Real x_log_y(Real x, Real log_y) { return select_continuous(x == 0 && abs(log_y) == infinity, 0, x * log_y); }
+inline Real x_log_y(Real x, Real log_y) { return select_smooth(x == 0 && abs(log_y) == infinity, 0, x * log_y); }
 
 /// The sum may be off by the rounding of data saved with a few digits.
-inline Bool is_on_simplex(const Vector& x) { return min(x) > 0 && abs(sum(x) - 1) < 1e-4; }
+inline Bool sums_to_one(const Vector& x) { return abs(sum(x) - 1) < 1e-4; }
 
 inline Bool is_count(Real x, Place place) { return x >= 0 && x == stop_gradient(floor(x, place)) && x < infinity; }
 

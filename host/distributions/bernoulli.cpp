@@ -1,6 +1,7 @@
 #include "montegrad/distributions/bernoulli.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -18,7 +19,7 @@ Real Bernoulli::mass(bool outcome) const {
 
 Real Bernoulli::latent_log_prob(Real latent) const {
   if (is_logit_) return -softplus((1 - 2 * latent) * argument_);
-  return select_continuous(latent == 1, log(argument_), log1p(-argument_));
+  return select_smooth(latent == 1, log(argument_), log1p(-argument_));
 }
 
 Real Bernoulli::log_prob(Real x) const { return restrict_to_support(x == 0 || x == 1, latent_log_prob(x), place_); }
@@ -40,9 +41,11 @@ Int Bernoulli::draw_latent() const {
 Real kl_divergence(const Bernoulli& p, const Bernoulli& q) {
   const auto term = [&](bool outcome) {
     const Real mass = p.mass(outcome);
-    return select_continuous(mass == 0, 0, mass * (p.latent_log_prob(outcome) - q.latent_log_prob(outcome)));
+    return select_smooth(mass == 0, 0, mass * (p.latent_log_prob(outcome) - q.latent_log_prob(outcome)));
   };
   return term(true) + term(false);
 }
+
+MONTEGRAD_COUNT_TAILS(Bernoulli, 1, Tails{latent_log_prob(0), latent_log_prob(1)})
 
 }  // namespace montegrad

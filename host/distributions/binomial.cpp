@@ -1,6 +1,7 @@
 #include "montegrad/distributions/binomial.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "host/distributions/counts.hpp"
 #include "montegrad/distributions/bernoulli.hpp"
 
@@ -14,6 +15,8 @@ Binomial Binomial::from_prob(Real trials, Real prob, Place place) {
                   arguments.rule("trials", "a whole number from 0 up", "Round it with floor."), place),
           arguments.probability(prob, "prob"), place};
 }
+
+Binomial Binomial::from_logit(Real trials, Real logit, Place place) { return from_prob(trials, sigmoid(logit), place); }
 
 Real Binomial::draw() const {
   const Arguments arguments{name, place_};
@@ -33,5 +36,7 @@ Real kl_divergence(const Binomial& p, const Binomial& q) {
   return require(p.trials_, p.trials_ == q.trials_, q.trials_, rule, q.place_) *
          kl_divergence(Bernoulli::from_prob(p.prob_, p.place_), Bernoulli::from_prob(q.prob_, q.place_));
 }
+
+MONTEGRAD_COUNT_TAILS(Binomial, trials_, binomial_tails({name, place_}, k, trials_ - k, prob_))
 
 }  // namespace montegrad

@@ -1,6 +1,7 @@
 #include "montegrad/distributions/categorical.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -10,6 +11,15 @@ namespace {
 
 /// Stands in for a log mass of -inf where it is multiplied by a mass of 0.
 Vector bounded(const Vector& log_probs) { return max(log_probs, -1e30); }
+
+Tails tails_of(const Vector& log_probs, Real k) {
+  const Vector past = cumsum(Vector::filled(log_probs.size(), 1)) - 1 - k;
+  // The log of a mask of 0 or 1.
+  const auto within = [&](const Vector& room) { return logsumexp(log_probs + log(stop_gradient(min(max(room, 0), 1)))); };
+  const Real below = within(1 - past);
+  const Real above = within(past);
+  return Tails::from_smaller(below < above, select_smooth(below < above, below, above));
+}
 
 }  // namespace
 
@@ -49,5 +59,7 @@ Real kl_divergence(const Categorical& p, const Categorical& q) {
   const Vector gaps = bounded(p.log_probs_) - bounded(q.log_probs_);
   return -restrict_to_support(max(gaps) < 1e29, -sum(exp(p.log_probs_) * gaps), p.place_);
 }
+
+MONTEGRAD_COUNT_TAILS(Categorical, log_probs_.size() - 1, tails_of(log_probs_, k))
 
 }  // namespace montegrad

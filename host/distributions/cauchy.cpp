@@ -1,6 +1,7 @@
 #include "montegrad/distributions/cauchy.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
 
 namespace montegrad {
@@ -23,6 +24,16 @@ Real Cauchy::entropy() const { return log(4 * std::numbers::pi * scale_); }
 
 Real kl_divergence(const Cauchy& p, const Cauchy& q) {
   return log1p((square(p.scale_ - q.scale_) + square(p.loc_ - q.loc_)) / (4 * p.scale_ * q.scale_));
+}
+
+MONTEGRAD_TAILS(Cauchy, [](Real z) {
+  return Tails::from_smaller(z < 0, log(arc_cotangent(select_smooth(z < 0, -z, z)) / std::numbers::pi));
+}(standardised(x, loc_, scale_)).unless(x == -infinity, x == infinity))
+
+Real Cauchy::quantile(Real p) const {
+  const Real angle = std::numbers::pi * select_smooth(p < 0.5, p, 1 - p);
+  const Real size = cos(angle) / sin(angle);
+  return with_ends({name, place_}, p, loc_ + scale_ * select_smooth(p < 0.5, -size, size), support());
 }
 
 }  // namespace montegrad

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/incomplete.hpp"
 #include "host/distributions/special.hpp"
 
 namespace montegrad::distributions {
@@ -52,14 +53,21 @@ Real reject(const Hat& hat, Real highest, const std::function<Real(Real, Real)>&
       fold_until(max_steps, State(whole, !needed), [](const State& s) { return std::get<1>(s); }, propose));
 }
 
+Tails unless_certain(const Arguments& arguments, const Tails& tails, Bool is_above, Bool is_below, Real argument,
+                     std::string_view name) {
+  const auto checked = [&](Real tail) { return arguments.possible(tail, !is_above && !is_below, argument, name); };
+  const Tails certain = tails.unless(is_above, is_below);
+  return {checked(certain.below), checked(certain.above)};
+}
+
 }  // namespace
 
 Real poisson_log_mass(Real k, Real mean, Real excess) {
   const Bool is_close = abs(excess) < 0.5 * k;
   // Kept off the pole where it is not used, or a mean that has rounded to 0 would be warned of.
-  const Real shortfall = select_continuous(is_close, -excess / k, 0);
-  const Real deviance = select_continuous(is_close, k * log1p_minus_x(shortfall), k * log(mean / k) + excess);
-  return select_continuous(k == 0, -mean, deviance + (gamma_remainder(k) - log(k)));
+  const Real shortfall = select_smooth(is_close, -excess / k, 0);
+  const Real deviance = select_smooth(is_close, k * log1p_minus_x(shortfall), k * log(mean / k) + excess);
+  return select_smooth(k == 0, -mean, deviance + (gamma_remainder(k) - log(k)));
 }
 
 /// Two Poisson counts, given their sum.
@@ -67,6 +75,17 @@ Real binomial_log_mass(Real k, Real failures, Real prob, Real excess) {
   const Real n = k + failures;
   return poisson_log_mass(k, n * prob, excess) + poisson_log_mass(failures, n * (1 - prob), -excess) -
          poisson_log_mass(n, n, 0);
+}
+
+Tails poisson_tails(const Arguments& arguments, Real k, Real rate) {
+  const Real t = log(rate / (k + 1));
+  return unless_certain(arguments, gamma_tails(arguments, k + 1, t).tails.swapped(), false, t == -infinity, rate, "rate");
+}
+
+Tails binomial_tails(const Arguments& arguments, Real k, Real failures, Real prob) {
+  const Real log_failure = log1p(-prob);
+  const Tails tails = beta_tails(arguments, failures, k + 1, log_failure, log(prob)).tails;
+  return unless_certain(arguments, tails, log_failure == -infinity, log(prob) == -infinity, prob, "prob");
 }
 
 Real draw_poisson(Real rate) {

@@ -30,7 +30,15 @@ Real Dirichlet::latent_log_prob(const Vector& latent) const {
 
 Real Dirichlet::log_prob(const Vector& x) const {
   Arguments{name, place_}.same_size(concentration_.size(), x.size(), "concentration and the argument of log_prob");
-  return restrict_to_support(is_on_simplex(x), latent_log_prob(log(x)), place_);
+  // An element of 0 has a finite limit only at a concentration of 1, where any tiny value gives that limit.
+  constexpr double lowest = -0x1p100;
+  const Vector logs = max(log(x), lowest);
+  const Vector is_zero = stop_gradient(floor(logs / lowest, place_));
+  const Vector powers = is_zero * (concentration_ - 1);
+  const Real finite = latent_log_prob(logs - lowest * is_zero - (is_single() ? 30 : 60) * is_zero);
+  const Real limit = Arguments{name, place_}.still_at_edge(finite, max(is_zero) == 0, sum(powers));
+  return restrict_to_support(min(x) >= 0 && sums_to_one(x),
+                             select_smooth(max(powers) > 0, -infinity, select_smooth(min(powers) < 0, infinity, limit)), place_);
 }
 
 Real Dirichlet::entropy() const {

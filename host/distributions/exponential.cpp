@@ -1,6 +1,7 @@
 #include "montegrad/distributions/exponential.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -16,6 +17,12 @@ Real Exponential::entropy() const { return 1 - log(rate_); }
 Real kl_divergence(const Exponential& p, const Exponential& q) {
   const Real log_ratio = log(q.rate_ / p.rate_);
   return expm1(log_ratio) - log_ratio;
+}
+
+MONTEGRAD_TAILS(Exponential, Tails::from_above(-rate_ * x).unless(x <= 0, x == infinity))
+
+Real Exponential::quantile(Real p) const {
+  return -log1p(-Arguments{name, place_}.probability(p, "the argument of quantile")) / rate_;
 }
 
 }  // namespace montegrad

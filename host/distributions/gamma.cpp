@@ -1,6 +1,7 @@
 #include "montegrad/distributions/gamma.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/incomplete.hpp"
 #include "host/distributions/special.hpp"
 #include "host/distributions/standard_gamma.hpp"
 
@@ -29,7 +30,9 @@ Real Gamma::latent_log_prob(Real latent) const {
 
 Real Gamma::log_prob(Real x) const {
   const Real log_over_mean = log(x * (rate_ / concentration_));
-  return restrict_to_support(x > 0, log_gamma_density(concentration_, log_over_mean) - log(x), place_);
+  const Real inside = log_gamma_density(concentration_, log_over_mean) - log(x);
+  const Real at_zero = Arguments{name, place_}.at_edge(concentration_ - 1, log(rate_) - rate_ * x);
+  return restrict_to_support(x >= 0 && x < infinity, select_smooth(log(x) > -infinity, inside, at_zero), place_);
 }
 
 Real Gamma::entropy() const {
@@ -42,6 +45,15 @@ Real kl_divergence(const Gamma& p, const Gamma& q) {
   const Real b = q.concentration_;
   const Real log_ratio_of_means = log(a / p.rate_ * (q.rate_ / b));
   return gamma_remainder(a) - (a - b) * log_minus_digamma(a) - log_gamma_density(b, log_ratio_of_means);
+}
+
+MONTEGRAD_TAILS(Gamma, gamma_tails({name, place_}, concentration_, log(x * (rate_ / concentration_))).tails.unless(x <= 0, x == infinity))
+
+Real Gamma::quantile(Real p) const {
+  const Arguments arguments{name, place_};
+  const auto at = [&](Real t) { return gamma_tails(arguments, concentration_, t); };
+  const Real t = solve_quantile(p, at, 0, -infinity, log(2 + 2000 / concentration_), place_);
+  return with_ends(arguments, p, concentration_ / rate_ * exp(t), support());
 }
 
 }  // namespace montegrad

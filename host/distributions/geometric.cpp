@@ -1,6 +1,7 @@
 #include "montegrad/distributions/geometric.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "montegrad/distributions/bernoulli.hpp"
 
 namespace montegrad {
@@ -9,8 +10,10 @@ using namespace distributions;
 
 Geometric Geometric::from_prob(Real prob, Place place) {
   const Rule rule = Arguments{name, place}.rule("prob", "above 0 and at most 1", "Try sigmoid of a parameter.");
-  return {require(prob, prob > 0 && prob <= 1, prob, rule, place), place};
+  return {require(prob, log(prob) > -infinity && prob <= 1, prob, rule, place), place};
 }
+
+Geometric Geometric::from_logit(Real logit, Place place) { return from_prob(sigmoid(logit), place); }
 
 Real Geometric::draw() const {
   return Arguments{name, place_}.possible(floor(log(standard_uniform()) / log1p(-prob_)), prob_ < 1, prob_, "prob");
@@ -24,5 +27,7 @@ Real Geometric::entropy() const { return Bernoulli::from_prob(prob_, place_).ent
 Real kl_divergence(const Geometric& p, const Geometric& q) {
   return kl_divergence(Bernoulli::from_prob(p.prob_, p.place_), Bernoulli::from_prob(q.prob_, q.place_)) / p.prob_;
 }
+
+MONTEGRAD_COUNT_TAILS(Geometric, infinity, Tails::from_above((k + 1) * log1p(-prob_)))
 
 }  // namespace montegrad

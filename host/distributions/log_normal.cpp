@@ -1,6 +1,7 @@
 #include "montegrad/distributions/log_normal.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
 #include "montegrad/distributions/normal.hpp"
 
@@ -19,6 +20,12 @@ Real LogNormal::entropy() const { return Normal(loc_, scale_, place_).entropy() 
 
 Real kl_divergence(const LogNormal& p, const LogNormal& q) {
   return kl_divergence(Normal(p.loc_, p.scale_, p.place_), Normal(q.loc_, q.scale_, q.place_));
+}
+
+MONTEGRAD_TAILS(LogNormal, Tails::of_normal((log(x) - loc_) / scale_).unless(x <= 0, x == infinity))
+
+Real LogNormal::quantile(Real p) const {
+  return with_ends({name, place_}, p, exp(Normal(loc_, scale_, place_).quantile(p)), support());
 }
 
 }  // namespace montegrad

@@ -1,6 +1,7 @@
 #include "montegrad/distributions/negative_binomial.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "host/distributions/counts.hpp"
 #include "host/distributions/standard_gamma.hpp"
 
@@ -11,10 +12,12 @@ using namespace distributions;
 NegativeBinomial NegativeBinomial::from_prob(Real failures, Real prob, Place place) {
   const Arguments arguments{name, place};
   return {arguments.positive(failures, "failures"),
-          require(prob, prob >= 0 && prob < 1, prob,
+          require(prob, prob >= 0 && log1p(-prob) > -infinity, prob,
                   arguments.rule("prob", "at least 0 and below 1", "Try sigmoid of a parameter."), place),
           place};
 }
+
+NegativeBinomial NegativeBinomial::from_logit(Real failures, Real logit, Place place) { return from_prob(failures, sigmoid(logit), place); }
 
 Real NegativeBinomial::draw() const {
   const Real rate = failures_ * prob_ / (1 - prob_) * exp(log_gamma_ratio(failures_));
@@ -26,5 +29,7 @@ Real NegativeBinomial::log_prob(Real x) const {
   return restrict_to_support(is_count(x, place_), binomial_log_mass(x, failures_, prob_, excess) - log1p(x / failures_),
                              place_);
 }
+
+MONTEGRAD_COUNT_TAILS(NegativeBinomial, infinity, binomial_tails({name, place_}, k, failures_, prob_))
 
 }  // namespace montegrad

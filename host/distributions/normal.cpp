@@ -1,6 +1,7 @@
 #include "montegrad/distributions/normal.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -18,6 +19,15 @@ Real Normal::draw() const { return Arguments{name, place_}.shifted(loc_, scale_,
 Real kl_divergence(const Normal& p, const Normal& q) {
   const Real log_ratio = log(p.scale_ / q.scale_);
   return 0.5 * (expm1(2 * log_ratio) + square((p.loc_ - q.loc_) / q.scale_)) - log_ratio;
+}
+
+Real Normal::cdf(Real x) const { return 0.5 * erfc(standardised(x, loc_, scale_) / -std::numbers::sqrt2); }
+Real Normal::log_cdf(Real x) const { return Tails::of_normal(standardised(x, loc_, scale_)).below; }
+Real Normal::log_survival(Real x) const { return Tails::of_normal(standardised(x, loc_, scale_)).above; }
+
+Real Normal::quantile(Real p) const {
+  const Real standard = select_smooth(p < 0.5, normal_quantile(p), -normal_quantile(exp(log1p(-p))));
+  return with_ends({name, place_}, p, loc_ + scale_ * standard, support());
 }
 
 }  // namespace montegrad

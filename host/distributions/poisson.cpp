@@ -1,6 +1,7 @@
 #include "montegrad/distributions/poisson.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "host/distributions/counts.hpp"
 
 namespace montegrad {
@@ -11,6 +12,8 @@ Poisson::Poisson(Real rate, Place place)
     : rate_(require(rate, rate >= 0 && rate < infinity, rate,
                     Arguments{name, place}.rule("rate", "finite and at least 0", "Try exp of a parameter."), place)),
       place_(place) {}
+
+Poisson Poisson::from_log_rate(Real log_rate, Place place) { return Poisson(exp(log_rate), place); }
 
 Real Poisson::draw() const {
   const Arguments arguments{name, place_};
@@ -26,5 +29,7 @@ Real kl_divergence(const Poisson& p, const Poisson& q) {
   const Real excess = p.rate_ - q.rate_;
   return poisson_log_mass(p.rate_, p.rate_, 0) - poisson_log_mass(p.rate_, q.rate_, excess);
 }
+
+MONTEGRAD_COUNT_TAILS(Poisson, infinity, poisson_tails({name, place_}, k, rate_))
 
 }  // namespace montegrad

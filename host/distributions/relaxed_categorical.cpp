@@ -28,7 +28,7 @@ Real RelaxedCategorical::latent_log_prob(const Vector& latent) const {
 
 Real RelaxedCategorical::log_prob(const Vector& x) const {
   Arguments{name, place_}.same_size(log_probs_.size(), x.size(), "logits and the argument of log_prob");
-  return restrict_to_support(is_on_simplex(x), latent_log_prob(log(x)), place_);
+  return restrict_to_support(min(x) > 0 && sums_to_one(x), latent_log_prob(log(x)), place_);
 }
 
 Vector straight_through(const Vector& relaxed) {

@@ -28,28 +28,28 @@ Real log1p_minus_x(Real x) {
                                      2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19};
   const Real s = x / (2 + x);
   const Real near_zero = s * (s * s * polynomial(std::span(series).first(is_single() ? 4 : series.size()), s * s) - x);
-  return select_continuous(abs(x) < 0.25, near_zero, log1p(x) - x);
+  return select_smooth(abs(x) < 0.25, near_zero, log1p(x) - x);
 }
 
-Real log1p_square(Real x) { return select_continuous(abs(x) < 1e9, log1p(x * x), 2 * log(abs(x))); }
+Real log1p_square(Real x) { return select_smooth(abs(x) < 1e9, log1p(x * x), 2 * log(abs(x))); }
 
 Real gamma_remainder(Real a) {
   static constexpr std::array series{1.0 / 12,   -1.0 / 360,      1.0 / 1260, -1.0 / 1680,
                                      1.0 / 1188, -691.0 / 360360, 1.0 / 156};
   const Bool is_large = a >= stirling_from;
-  const Real b = select_continuous(is_large, a, a + stirling_from);
+  const Real b = select_smooth(is_large, a, a + stirling_from);
   const Real at_b = 0.5 * log(b) - half_log_two_pi -
                     polynomial(std::span(series).first(is_single() ? 3 : series.size()), 1 / (b * b)) / b;
   // Gamma(b) = Gamma(a) a (a + 1) ... (b - 1). This has a vector form, and lgamma has none.
   Real ratio = 1;
   for (int k = 1; k < stirling_from; ++k) ratio *= (a + k) / b;
-  return select_continuous(is_large, at_b, at_b + stirling_from + (a + 1) * log(a / b) + log(ratio));
+  return select_smooth(is_large, at_b, at_b + stirling_from + (a + 1) * log(a / b) + log(ratio));
 }
 
 Real log_minus_digamma(Real a) {
   static constexpr std::array series{1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760, 1.0 / 12};
   const Real r = 1 / a;
-  return select_continuous(a >= stirling_from, r * (0.5 + r * polynomial(series, r * r)), log(a) - digamma(a));
+  return select_smooth(a >= stirling_from, r * (0.5 + r * polynomial(series, r * r)), log(a) - digamma(a));
 }
 
 Real positive_exp(Real x) { return with_exact_logs(exp(max(x, lowest_exponent())), {.of_x = x}); }
@@ -67,6 +67,21 @@ Real open_tanh(Real x) {
 }
 
 Real log_gamma_density(Real a, Real t) { return a * (t - expm1(t)) + gamma_remainder(a); }
+
+Real log_beta_density(Real a, Real b, Real log_x, Real log_y) {
+  const Real total = a + b;
+  return log_gamma_density(a, log_x - log(a / total)) + log_gamma_density(b, log_y - log(b / total)) -
+         gamma_remainder(total);
+}
+
+Real arc_cotangent(Real x) {
+  // Halving the angle three times brings its tangent below 0.2.
+  Real cotangent = x;
+  for (int k = 0; k < 3; ++k) cotangent += sqrt(1 + square(cotangent));
+  Real series = 0;
+  for (int odd = is_single() ? 11 : 23; odd > 0; odd -= 2) series = 1.0 / odd - series / square(cotangent);
+  return select_smooth(x < 1e9, 8 * series / cotangent, 1 / x);
+}
 
 Real log_logistic_density(Real x) { return -x - 2 * softplus(-x); }
 

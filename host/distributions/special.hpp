@@ -30,6 +30,12 @@ Real open_tanh(Real x);
 /// The log density of log(z / a) at t, where z ~ Gamma(a, 1). Beta and Dirichlet are sums of these.
 Real log_gamma_density(Real a, Real t);
 
+/// The log density of log(x / y), where x ~ Beta(a, b) and y = 1 - x.
+Real log_beta_density(Real a, Real b, Real log_x, Real log_y);
+
+/// atan(1 / x), for x from 0 up.
+Real arc_cotangent(Real x);
+
 /// The log of the standard logistic density.
 Real log_logistic_density(Real x);
 Real standard_logistic();

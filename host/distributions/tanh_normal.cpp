@@ -1,6 +1,7 @@
 #include "montegrad/distributions/tanh_normal.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
 #include "montegrad/distributions/normal.hpp"
 
@@ -21,6 +22,12 @@ Real TanhNormal::latent_log_prob(Real latent) const {
 
 Real TanhNormal::log_prob(Real x) const {
   return restrict_to_support(abs(x) < 1, latent_log_prob(0.5 * (log1p(x) - log1p(-x))), place_);
+}
+
+MONTEGRAD_TAILS(TanhNormal, Tails::of_normal((0.5 * (log1p(x) - log1p(-x)) - loc_) / scale_).unless(x <= -1, x >= 1))
+
+Real TanhNormal::quantile(Real p) const {
+  return with_ends({name, place_}, p, tanh(Normal(loc_, scale_, place_).quantile(p)), support());
 }
 
 }  // namespace montegrad

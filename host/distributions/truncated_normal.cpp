@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -20,16 +21,16 @@ Real mills_ratio(Real x) {
   const double fraction_from = is_single() ? 5 : 20;
   Real fraction = x;
   for (int k = 9; k > 0; --k) fraction = x + k / fraction;
-  return select_continuous(x < fraction_from, erfc(x / std::numbers::sqrt2) * exp(x * x / 2 + half_log_two_pi) / 2,
+  return select_smooth(x < fraction_from, erfc(x / std::numbers::sqrt2) * exp(x * x / 2 + half_log_two_pi) / 2,
                            1 / fraction);
 }
 
 /// A window of the standard normal. Densities in it are measured against the one at its mode, so none underflows.
 struct Window {
-  Window(Real from, Real size) : start(select_continuous(2 * from + size < 0, -(from + size), from)), width(size) {}
+  Window(Real from, Real size) : start(select_smooth(2 * from + size < 0, -(from + size), from)), width(size) {}
 
   /// How far the log density has fallen from the mode at `start + s`.
-  Real drop(Real s) const { return select_continuous(start > 0, s * (start + s / 2), square(start + s) / 2); }
+  Real drop(Real s) const { return select_smooth(start > 0, s * (start + s / 2), square(start + s) / 2); }
   /// Then a difference of CDFs would cancel, and five Gauss-Legendre points are exact to rounding.
   Bool is_narrow() const { return width * (1 + abs(start)) < 0.3; }
 
@@ -51,16 +52,22 @@ struct Window {
     const Real in_tail = mills_ratio(start) - exp(-drop(width)) * mills_ratio(end);
     const Real across_mode =
         std::exp(half_log_two_pi) / 2 * (erf(end / std::numbers::sqrt2) - erf(start / std::numbers::sqrt2));
-    return select_continuous(is_narrow(), quadrature(false), select_continuous(start > 0, in_tail, across_mode));
+    return select_smooth(is_narrow(), quadrature(false), select_smooth(start > 0, in_tail, across_mode));
   }
 
   Real mean_drop() const {
     const Real edges = start * exp(-drop(0)) - (start + width) * exp(-drop(width));
-    return select_continuous(is_narrow(), quadrature(true) / mass(), (1 - square(max(start, 0)) + edges / mass()) / 2);
+    return select_smooth(is_narrow(), quadrature(true) / mass(), (1 - square(max(start, 0)) + edges / mass()) / 2);
   }
 
   Real start, width;
 };
+
+/// The mass of the window from z up, which may be infinitely wide.
+Real mass_beside(Real z, Real width) {
+  const Real most = far_out + select_smooth(z < 0, -z, 0);
+  return Window(z, select_smooth(width < most, width, most)).mass();
+}
 
 /// Rejection from whichever of three proposals suits the window, as in Robert (1995). Each accepts about half the
 /// time or more. Returns the draw and its distance from the start, since either may be the one that keeps its digits.
@@ -92,16 +99,19 @@ TruncatedNormal::TruncatedNormal(Real loc, Real scale, Real low, Real high, Plac
       require(high - low, high > low, high - low,
               Arguments{name, place}.rule("high - low", "positive", "Pass the lower bound first."), place);
   const Bool mirrored = high - loc < loc - low;
-  direction_ = select_continuous(mirrored, -1, 1);
-  near_bound_ = select_continuous(mirrored, high, low);
+  direction_ = select_smooth(mirrored, -1, 1);
+  near_bound_ = select_smooth(mirrored, high, low);
   start_ = max(direction_ * (near_bound_ - loc) / scale_, -far_out);
   width_ = min(size / scale_, 2 * far_out);
 }
 
-Real TruncatedNormal::log_prob(Real x) const {
+Real TruncatedNormal::drop(Real x) const {
   const Real s = direction_ * (x - near_bound_) / scale_;
-  const Real drop = select_continuous(start_ > 0, s * (start_ + s / 2), square((x - loc_) / scale_) / 2);
-  return restrict_to_support(x >= low_ && x <= high_, -drop - log(Window(start_, width_).mass() * scale_), place_);
+  return select_smooth(start_ > 0, s * (start_ + s / 2), square((x - loc_) / scale_) / 2);
+}
+
+Real TruncatedNormal::log_prob(Real x) const {
+  return restrict_to_support(x >= low_ && x <= high_, -drop(x) - log(Window(start_, width_).mass() * scale_), place_);
 }
 
 Real TruncatedNormal::entropy() const {
@@ -130,6 +140,25 @@ Real TruncatedNormal::draw() const {
                                                        {low_, select(mirrored, with_end, with_start)},
                                                        {high_, select(mirrored, with_start, with_end)}}),
       loc_, "loc");
+}
+
+MONTEGRAD_TAILS(TruncatedNormal, [&] {
+  // Each part is measured against the density at its own mode, which is at x for the part away from loc.
+  const Real whole = log(Window(start_, width_).mass());
+  const Real z = (x - loc_) / scale_;
+  const Real below = log(mass_beside(-z, standardised(-low_, -x, scale_))) - select_smooth(z < 0, drop(x), 0) - whole;
+  const Real above = log(mass_beside(z, standardised(high_, x, scale_))) - select_smooth(z > 0, drop(x), 0) - whole;
+  return Tails::from_smaller(below < above, select_smooth(below < above, below, above));
+}().unless(x <= low_, x >= high_))
+
+Real TruncatedNormal::quantile(Real p) const {
+  const auto at = [&](Real x) { return TailsAndDensity{{log_cdf(x), log_survival(x)}, log_prob(x)}; };
+  const Real mode = min(max(loc_, low_), high_);
+  const Real spread = scale_ / max(start_, 1);
+  const Real start = 0.5 * (max(low_, mode - spread) + min(high_, mode + spread));
+  const Real reach = far_out * scale_;
+  const Real x = solve_quantile(p, at, start, max(low_, mode - reach), min(high_, mode + reach), place_);
+  return with_ends({name, place_}, p, x, support());
 }
 
 }  // namespace montegrad

@@ -1,6 +1,7 @@
 #include "montegrad/distributions/uniform_int.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -40,5 +41,7 @@ Int UniformInt::draw_latent() const {
       });
   return max(min(bits / per_row, count_ - 1), 0);
 }
+
+MONTEGRAD_COUNT_TAILS(UniformInt, count_ - 1, Tails{log((k + 1) / count_), log((count_ - 1 - k) / count_)})
 
 }  // namespace montegrad

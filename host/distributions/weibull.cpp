@@ -1,6 +1,7 @@
 #include "montegrad/distributions/weibull.hpp"
 
 #include "host/distributions/arguments.hpp"
+#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
 #include "montegrad/distributions/gumbel.hpp"
 
@@ -25,7 +26,11 @@ Real Weibull::latent_log_prob(Real latent) const {
   return log(concentration_) + (t - exp(t)) - latent;
 }
 
-Real Weibull::log_prob(Real x) const { return restrict_to_support(x > 0, latent_log_prob(log(x)), place_); }
+Real Weibull::log_prob(Real x) const {
+  const Real at_zero = Arguments{name, place_}.at_edge(concentration_ - 1, -log(scale_) - x / scale_);
+  return restrict_to_support(x >= 0 && x < infinity, select_smooth(log(x) > -infinity, latent_log_prob(log(x)), at_zero), place_);
+}
+
 Real Weibull::entropy() const {
   return std::numbers::egamma * (1 - 1 / concentration_) + log(scale_ / concentration_) + 1;
 }
@@ -34,6 +39,12 @@ Real Weibull::entropy() const {
 Real kl_divergence(const Weibull& p, const Weibull& q) {
   return kl_divergence(Gumbel(-log(p.scale_), 1 / p.concentration_, p.place_),
                        Gumbel(-log(q.scale_), 1 / q.concentration_, q.place_));
+}
+
+MONTEGRAD_TAILS(Weibull, Tails::from_above(-exp(concentration_ * log(x / scale_))).unless(x <= 0, x == infinity))
+
+Real Weibull::quantile(Real p) const {
+  return with_ends({name, place_}, p, scale_ * pow(-log1p(-p), 1 / concentration_), support());
 }
 
 }  // namespace montegrad

@@ -42,7 +42,7 @@ Engine::Engine(TracedModel traced, const CompileOptions& options, engine::Plan p
       build_(engine::build(model_, options, plan)),
       hoisted_(build_),
       reporter_(inputs_, model_, build_, hoisted_),
-      average_(build_.hooks.average_input == ir::none ? nullptr : Access::average(options.baseline)) {}
+      average_(build_.hooks.average_input == ir::none ? Shared<AverageState>() : Access::average(options.baseline)) {}
 
 Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_) {
   if (std::exchange(engine.is_running_, true)) {
@@ -97,16 +97,16 @@ void Engine::start(const engine::Partition& partition, const engine::Snapshots& 
 
 void Engine::run(const kernels::Slice& slice, const backend::Resources& resources) {
   const auto [totals, key] = build_.executable->run(slice, resources);
+  kernels::Slice replayed = slice;
+  if (build_.device == Device::gpu) replayed.end = 0;  // the caller's arrays are in device memory
   if (key != kernels::no_fault) {
     constexpr kernels::u64 codes = kernels::max_code + 1;
-    kernels::Slice replayed = slice;
-    if (build_.device == Device::gpu) replayed.end = 0;  // the caller's arrays are in device memory
     throw engine::failed_check(model_.graph, hoisted_.inputs(), kernels::max_code - static_cast<int>(key % codes),
                                replayed, origin(slice) + key / codes);
   }
   if (!kernels::simd::all_finite(totals)) {
     throw reporter_.non_finite(
-        engine::find_non_finite(*build_.executable, build_.schedule->symbols(), slice, resources, totals));
+        engine::find_non_finite(*build_.executable, build_.schedule->symbols(), slice, resources, totals), replayed);
   }
   sums_.add(slice, totals);
 }

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <map>
 #include <numeric>
 
+#include "host/engine/blame.hpp"
 #include "host/ir/limits.hpp"
 #include "host/statistics/controls.hpp"
 #include "kernels/simd/batches.hpp"
@@ -15,32 +18,18 @@ namespace {
 
 using Kind = passes::Output::Kind;
 
-std::string show(double x) { return std::isnan(x) ? "NaN" : fmt::format("{}", x); }
+/// With fewer, the batches of a fair coin often agree by chance.
+constexpr int min_batches_to_agree = 8;
 
-Error non_finite_error(const detail::ResultLayout& layout, std::span<const double> outputs, const std::string& when) {
-  const auto bad = std::ranges::find_if(outputs, [](double x) { return !std::isfinite(x); });
-  if (bad == outputs.end()) {
-    return Error(fmt::format(
-        "The sum of the terms overflows {}; it must be finite. Scale the cost down, or use Precision::float64.", when));
-  }
-  const int component = static_cast<int>(bad - outputs.begin()) % layout.components;
-  if (component == 0) {
-    return Error(
-        fmt::format("The cost is {} {}; it must be finite. Look for log, sqrt or a division outside its domain, an "
-                    "overflow in exp, or a log_prob outside its support, and guard it with select or max.",
-                    show(*bad), when));
-  }
-  return Error(
-      fmt::format("The cost is finite, but {} is {} {}; it must be finite too. Look for sqrt, pow or log at 0, "
-                  "and keep their argument away from it with max.",
-                  layout.describe(component), show(*bad), when));
+kernels::Slice first_slice(const Partition& partition, std::uint64_t seed) {
+  return {.seed = seed, .end = partition.samples, .group = partition.group(), .batch_bits = partition.batch_bits};
 }
 
 }  // namespace
 
 Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& model, const Build& build,
                    Hoisted& hoisted)
-    : build_(build), hoisted_(hoisted), layout_(std::make_shared<detail::ResultLayout>()) {
+    : model_(model.graph), build_(build), hoisted_(hoisted), layout_(std::make_shared<detail::ResultLayout>()) {
   *layout_ = {.draws = model.draws, .device = build.device, .device_name = build.executable->device_name()};
   std::vector<int> first_component(inputs.size()), parameter_of(inputs.size());
   std::vector<bool> has_gradient(inputs.size());
@@ -51,6 +40,7 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
   std::vector<std::size_t> as_declared(inputs.size());
   std::iota(as_declared.begin(), as_declared.end(), 0);
   std::ranges::sort(as_declared, {}, [&](std::size_t k) { return inputs[k]->serial; });
+  std::map<std::string_view, Place> by_name;
   for (const std::size_t k : as_declared) {
     const auto& input = inputs[k];
     if (!input->is_param) continue;
@@ -60,7 +50,15 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
                       input->place.text(), input->name, ir::limits::gradient_components));
     }
     first_component[k] = std::exchange(layout_->components, layout_->components + input->size);
+    first_component_of_input_.emplace_back(k, first_component[k]);
     parameter_of[k] = ir::append(layout_->parameters, {input, first_component[k], model.critic_inputs[k] != 0});
+    if (const auto [namesake, is_new] = by_name.try_emplace(input->name, input->place); !is_new) {
+      const std::string warning =
+          fmt::format("{}: this parameter and the one at {} are both named {}, so messages and tables cannot tell them "
+                      "apart. Rename one, or pass a copy if they are meant to be the same.",
+                      input->place.text(), namesake->second.text(), input->name);
+      if (std::ranges::count(standing_warnings_, warning) == 0) standing_warnings_.push_back(warning);
+    }
     if (has_gradient[k]) continue;
     standing_warnings_.push_back(
         fmt::format("{}: the objective does not depend on parameter {}, or only through stop_gradient, "
@@ -105,9 +103,11 @@ detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_do
   if (!std::ranges::all_of(summary.statistics, [](const Statistic& s) { return std::isfinite(s.mean); })) {
     int bad = 0;
     while (bad + 1 < means_.batches() && kernels::simd::all_finite(means_.row(bad))) ++bad;
-    throw non_finite_error(*layout_, means_.row(bad), "at these inputs, in every sample");
+    throw non_finite(means_.row(bad), first_slice(sums.partition(), seed), std::nullopt);
   }
-  warn_of_spread(summary, warnings);
+  warn_of_tails(summary, first_slice(sums.partition(), seed), warnings);
+  judge_zero_errors(summary, warnings);
+  warn_of_crossings(warnings);
   const auto tally = [&](int number) {
     const statistics::Summary of_tally =
         statistics::summarise(means_, tally_columns_[number], symbols.tallies[number].length);
@@ -117,6 +117,7 @@ detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_do
   };
   use_tallies(tally, seed, average, state);
   state.statistics = std::move(summary.statistics);
+  allow_for_rounding(state);
   return state;
 }
 
@@ -137,7 +138,7 @@ Reporter::Pooled Reporter::report_pooled(std::span<const double> row, const Part
     if (!is_total && !kernels::simd::all_finite(values)) {
       statistics::BatchMeans one{.columns = means_.columns};
       pull_back(row, {partition.samples, partition.as_summed().batch_bits}, one);
-      throw non_finite_error(*layout_, one.row(0), "at these inputs, in every sample");
+      throw non_finite(one.row(0), first_slice(partition, seed), std::nullopt);
     }
     const auto mean = [scale = outputs[k].scale](double x) { return x * scale; };
     const passes::Output& output = build_.outputs[k];
@@ -148,7 +149,7 @@ Reporter::Pooled Reporter::report_pooled(std::span<const double> row, const Part
     has_zero_gradient |= std::ranges::all_of(values, [](double x) { return x == 0; });
   }
   pooled.state.statistics = {pooled_value(value, row.subspan(symbols.row_width()), partition)};
-  // These are the only ways to one of warn_of_spread's warnings.
+  // These are the only ways to a warning about the errors.
   pooled.state.errors_may_warn = partition.batches() >= statistics::min_batches_to_judge ||
                                  !partition.samples_are_independent || pooled.state.statistics[0].std_error == 0 ||
                                  (has_zero_gradient && partition.batches() > 1);
@@ -169,8 +170,8 @@ void Reporter::use_tallies(const Tally& tally, std::uint64_t seed, detail::Avera
                            detail::EstimateState& state) const {
   const ir::Symbols& symbols = build_.schedule->symbols();
   for (int number = 0; number < std::ssize(symbols.tallies); ++number) {
-    const auto& [length, warning, other] = symbols.tallies[number];
-    const double mean = warning.empty() ? 0 : tally(number)[0];
+    const auto& [length, warning, other, only_if_constant] = symbols.tallies[number];
+    const double mean = warning.empty() || only_if_constant ? 0 : tally(number)[0];
     if (mean == 0) continue;
     const double noticeable = 0.05 / std::sqrt(static_cast<double>(state.samples));
     if (other == ir::none || std::min(mean, tally(other)[0]) > noticeable) state.warnings.push_back(warning);
@@ -190,14 +191,62 @@ void Reporter::pull_back(std::span<const double> totals, const statistics::Batch
   hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
 }
 
-void Reporter::warn_of_spread(const statistics::Summary& summary, std::vector<std::string>& warnings) {
-  if (!summary.concentrated.empty()) {
-    const std::size_t others = summary.concentrated.size() - 1;
+void Reporter::warn_of_tails(const statistics::Summary& summary, const kernels::Slice& slice,
+                             std::vector<std::string>& warnings) const {
+  if (summary.concentrated.empty()) return;
+  const std::size_t others = summary.concentrated.size() - 1;
+  const std::string what =
+      layout_->describe(summary.concentrated[0]) + (others == 0 ? "" : fmt::format(" (and of {} more)", others));
+  // A root spoils the gradient alone.
+  const bool is_value_sound = summary.concentrated[0] != 0;
+  if (const auto root = find_root_that_reaches_zero({model_, hoisted_.inputs(), slice})) {
     warnings.push_back(fmt::format(
-        "A few batches carry nearly all of {}{}, so its error cannot be trusted. Heavy tails and "
-        "rare events do this: use more samples, or change the model so that they matter less.",
-        layout_->describe(summary.concentrated[0]), others == 0 ? "" : fmt::format(" (and of {} more)", others)));
+        "{}: the argument of this square root reaches 0, where its slope has no bound, so the gradient's variance is "
+        "infinite: a few batches carry nearly all of {}, and no sample count will mend that. Take the difference of two "
+        "values with one seed, which is exact but for the step, or keep the argument off 0, as in sqrt(max(x, floor)), "
+        "which changes the model. The floor must be about the size of one step's change in x near 0.",
+        root->text(), what));
+    if (is_value_sound) return;
   }
+  warnings.push_back(
+      fmt::format("A few batches carry nearly all of {}, so its error cannot be trusted. Heavy tails and "
+                  "rare events do this: use more samples, or change the model so that they matter less.",
+                  what));
+}
+
+void Reporter::warn_of_crossings(std::vector<std::string>& warnings) const {
+  const std::vector<ir::TallyInfo>& tallies = build_.schedule->symbols().tallies;
+  for (std::size_t k = 0; k < tallies.size() && means_.batches() >= min_batches_to_agree; ++k) {
+    if (!tallies[k].only_if_constant) continue;
+    const Statistic share = statistics::summarise(means_, tally_columns_[k], 1).statistics[0];
+    // A kink at the median, or a fair coin, is split exactly.
+    const double eighths = share.mean * (means_.run.batch() >= 64 ? 8 : 2);
+    if (share.std_error == 0 && eighths != std::round(eighths) && std::ranges::count(warnings, tallies[k].warning) == 0)
+      warnings.push_back(tallies[k].warning);
+  }
+}
+
+/// Rounding that is the same in every sample does not show in the spread of the batches: that of the result, and, for the
+/// value, that of the parameters.
+void Reporter::allow_for_rounding(detail::EstimateState& state) const {
+  const ir::Symbols& symbols = build_.schedule->symbols();
+  double squares = 0;
+  for (const auto& [number, first] : first_component_of_input_) {
+    for (int k = first; const double x : *hoisted_.inputs()[number]) {
+      const double effect = x * state.statistics[k++].mean;
+      if (std::isfinite(effect) && (symbols.precision == Precision::float64 || static_cast<float>(x) != x))
+        squares += effect * effect;
+    }
+  }
+  state.unit_roundoff = symbols.precision == Precision::float32 ? 0x1p-24 : 0x1p-53;
+  state.value_magnitude = std::max(std::abs(state.statistics[0].mean), std::sqrt(squares));
+  for (int k = 0; k < layout_->components; ++k) {
+    double& error = state.statistics[k].std_error;
+    if (error > 0) error = std::max(error, state.rounding_floor(k));
+  }
+}
+
+void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::string>& warnings) {
   std::vector<int> unseen;
   if (summary.statistics[0].std_error == 0) unseen.push_back(0);
   for (const auto& [param, first, is_critic] : layout_->parameters) {
@@ -214,6 +263,13 @@ void Reporter::warn_of_spread(const statistics::Summary& summary, std::vector<st
   const std::vector<bool> random = random_components();
   std::erase_if(unseen, [&](int component) { return !random[component]; });
   if (unseen.empty()) return;
+  if (means_.batches() < min_batches_to_agree) {
+    for (int k = 0; k < layout_->components; ++k) {
+      double& error = summary.statistics[k].std_error;
+      if (random[k] && error == 0) error = std::numeric_limits<double>::quiet_NaN();
+    }
+    return;
+  }
   warnings.push_back(
       fmt::format("Every batch gave the same result for {}, though it is random, so its error of 0 cannot be "
                   "trusted. A rare event may never have been drawn: use more samples.",
@@ -228,8 +284,33 @@ std::vector<double> Reporter::pull_back_one(std::span<const double> totals) {
   return outputs;
 }
 
-Error Reporter::non_finite(const NonFiniteSample& found) {
-  return non_finite_error(*layout_, pull_back_one(found.totals), fmt::format("in sample {}", found.sample));
+Error Reporter::non_finite(const NonFiniteSample& found, const kernels::Slice& slice) {
+  return non_finite(pull_back_one(found.totals), slice, found.sample);
+}
+
+Error Reporter::non_finite(std::span<const double> outputs, const kernels::Slice& slice,
+                           std::optional<kernels::u64> sample) const {
+  const std::string when = sample ? fmt::format("in sample {}", *sample) : "at these inputs, in every sample";
+  const auto bad = std::ranges::find_if(outputs, [](double x) { return !std::isfinite(x); });
+  if (bad == outputs.end()) {
+    return Error(fmt::format(
+        "The sum of the terms overflows {}; it must be finite. Scale the cost down, or use Precision::float64.", when));
+  }
+  const Replay replay{model_, hoisted_.inputs(), slice, sample.value_or(0)};
+  const int component = static_cast<int>(bad - outputs.begin()) % layout_->components;
+  const std::optional<Blame> blame = component == 0 ? blame_cost(replay) : blame_gradient(replay, *build_.schedule);
+  const std::string start = blame && blame->place.line != 0 ? blame->place.text() + ": " : "";
+  const std::string cause = blame ? blame->text + ". " : "";
+  if (component == 0) {
+    return Error(
+        fmt::format("{}{}The cost is {} {}; it must be finite. Look for log, sqrt or a division outside its domain, an "
+                    "overflow in exp, or a log_prob outside its support, and guard it with select or max.",
+                    start, cause, show(*bad), when));
+  }
+  return Error(
+      fmt::format("{}{}The cost is finite, but {} is {} {}; it must be finite too. Look for sqrt, pow or log at 0, "
+                  "and keep their argument away from it with max.",
+                  start, cause, layout_->describe(component), show(*bad), when));
 }
 
 std::vector<bool> Reporter::random_components() {

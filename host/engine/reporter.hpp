@@ -32,7 +32,7 @@ class Reporter {
                        detail::AverageState* average);
   /// The parameter of each output that is a gradient, by its place in the layout, or `none`.
   const std::vector<int>& parameter_of_output() const { return parameter_of_output_; }
-  Error non_finite(const NonFiniteSample& found);
+  Error non_finite(const NonFiniteSample& found, const kernels::Slice& slice);
   /// Which components noise reaches, at the current inputs.
   std::vector<bool> random_components();
 
@@ -42,14 +42,20 @@ class Reporter {
   using Tally = std::function<std::vector<double>(int)>;
   void use_tallies(const Tally& tally, std::uint64_t seed, detail::AverageState* average,
                    detail::EstimateState& state) const;
-  void warn_of_spread(const statistics::Summary& summary, std::vector<std::string>& warnings);
+  Error non_finite(std::span<const double> outputs, const kernels::Slice& slice, std::optional<kernels::u64> sample) const;
+  void warn_of_tails(const statistics::Summary& summary, const kernels::Slice& slice, std::vector<std::string>& warnings) const;
+  void warn_of_crossings(std::vector<std::string>& warnings) const;
+  void judge_zero_errors(statistics::Summary& summary, std::vector<std::string>& warnings);
+  void allow_for_rounding(detail::EstimateState& state) const;
 
+  const ir::Graph& model_;
   const Build& build_;
   Hoisted& hoisted_;
   std::shared_ptr<detail::ResultLayout> layout_;
   std::vector<std::string> standing_warnings_;
   std::vector<double> weights_;
   std::vector<int> tally_columns_, parameter_of_output_;
+  std::vector<std::pair<std::size_t, int>> first_component_of_input_;  // for each parameter
   statistics::BatchMeans means_;
 };
 

@@ -45,6 +45,7 @@ void Interpreter::run(Id id) {
   if (node.op == Op::input) return;
   if (ir::is_effect(node.op)) {
     for (int lane = 0; lane < lanes_of(id); ++lane) make_effect(node, lane);
+    if (observer) observer(id, {});
     return;
   }
   // A chain of scatter_add updates one array in place. Values from the run stage are kept for later runs.
@@ -64,6 +65,7 @@ void Interpreter::run(Id id) {
   if (watch.round_to_float && node.type == ir::Type::real) {
     for (double& x : out) x = static_cast<float>(x);
   }
+  if (observer) observer(id, out);
 }
 
 void Interpreter::run_loop(ir::LoopId id) {
@@ -184,6 +186,9 @@ void Interpreter::compute_array(const Node& node, int lane, std::span<double> ou
     case Op::row_sum: return fill([&](std::size_t i) { return over_row(i, kernels::ops::add<double>); });
     case Op::row_max: return fill([&](std::size_t i) { return over_row(i, kernels::ops::max<double>); });
     case Op::row_cumsum: return fill([&](std::size_t i) { return i % width() == 0 ? a[i] : out[i - 1] + a[i]; });
+    case Op::row_tail_sum:
+      for (std::size_t i = out.size(); i-- > 0;) out[i] = (i + 1) % width() == 0 ? a[i] : out[i + 1] + a[i];
+      return;
     case Op::search: {
       const auto search = node.as<ir::Search>();
       const auto first = static_cast<std::size_t>(integer(search.row, lane)) * integer(search.stride, lane);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -34,6 +35,8 @@ class Interpreter {
     bool round_to_float = false;
     std::optional<double> shown;
   } watch;
+  /// Sees each node once it has run, and may change its values, which are lane by lane. An effect has none.
+  std::function<void(ir::Id, std::span<double>)> observer;
 
  private:
   void run_loop(ir::LoopId id);

@@ -21,7 +21,9 @@ namespace montegrad::ir {
 /// What happens where the condition of a `select`, or the operand of a rounding, crosses over.
 enum class Seam : std::uint8_t {
   jump,
-  continuous,
+  smooth,
+  kink,        // the arms meet, by the user's promise
+  in_sampler,  // it may jump, but what the model sees is the draw
   support,  // the other arm is the -inf of a log density
 };
 

@@ -45,7 +45,7 @@ class Builder {
   Id mul(Id a, Id b) { return make(Op::mul, {a, b}); }
   Id div(Id a, Id b) { return make(Op::div, {a, b}); }
   Id neg(Id a) { return make(Op::neg, {a}); }
-  Id select(Id condition, Id a, Id b, Seam seam = Seam::continuous) {
+  Id select(Id condition, Id a, Id b, Seam seam = Seam::smooth) {
     return make(Op::select, {condition, a, b}, with::seam(seam));
   }
   Id is_odd_sample();

@@ -34,6 +34,7 @@
   X(row_sum,            1, width,      plain) \
   X(row_max,            1, width,      plain) \
   X(row_cumsum,         1, width,      plain) \
+  X(row_tail_sum,       1, width,      plain)  /* row_cumsum from the other end */ \
   X(search,             4, width,      plain)  /* how many entries of one row are at most x */ \
   X(dot,                2, none,       plain) \
   X(matvec,             2, transposed, plain)  /* (matrix by rows, x) */ \
@@ -53,6 +54,10 @@
   X(attach,             3, none,       mark | singular)  /* adds a term to its derivative */ \
   X(checked,            3, check,      mark) \
   X(in_range,           2, check,      mark)  /* (index, size) */ \
+  X(has_logs,           4, none,       mark) \
+  X(piece,              3, none,       mark) \
+  X(with_faults,        2, none,       mark)  /* (value, source): using it fails where using the source would */ \
+  X(if_sound,           2, none,       mark)  /* (true, source): false where using the source would fail */ \
   X(draw,               1, draw,       mark | per_sample | stays) \
   X(frozen_density,     1, draw,       mark)  /* a log density with no derivative in the distribution's arguments */ \
   X(score,              3, draw,       mark | per_sample | stays)  /* a log density whose adjoint is the draw's credit */ \

@@ -32,6 +32,18 @@ struct Attach {
   Id value, x, slope;
 };
 
+/// Exact logs of a value that rounding has spoiled. One that is not known is the value itself.
+struct HasLogs {
+  static constexpr Op op = Op::has_logs;
+  Id value, of_value, of_one_minus, of_one_plus;
+};
+
+/// Which piece of a continuous function `x` is in. At the piece's start, the one before it would do too.
+struct Piece {
+  static constexpr Op op = Op::piece;
+  Id number, x, start;
+};
+
 struct Search {
   static constexpr Op op = Op::search;
   Id array, row;

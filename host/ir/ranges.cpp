@@ -40,6 +40,7 @@ Range of_node(const Graph& g, const Node& node, const std::vector<Range>& range)
     case Op::select: return hull(range[node[1]], range[node[2]]);
     case Op::carried: return hull(range[node[0]], range[node[1]]);
     case Op::checked:
+    case Op::piece:
     case Op::draw:
     case Op::result: return range[node[0]];
     default: break;

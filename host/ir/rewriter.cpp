@@ -20,15 +20,19 @@ Graph Rewriter::run() {
 void Rewriter::copy_top_level() {
   for (const bool hoisted : {true, false}) {
     for (const Id id : in.loops[top].body) {
-      if (live[id] && (stage[id] == Stage::run) == hoisted) now[id] = rewrite(id);
+      if ((stage[id] == Stage::run) == hoisted) copy_node(id);
     }
   }
 }
 
 void Rewriter::copy_nodes(const std::vector<Id>& ids) {
-  for (const Id id : ids) {
-    if (live[id]) now[id] = rewrite(id);
-  }
+  for (const Id id : ids) copy_node(id);
+}
+
+void Rewriter::copy_node(Id id) {
+  if (!live[id]) return;
+  out.place = in[id].place;
+  now[id] = rewrite(id);
 }
 
 std::vector<Id> Rewriter::operands_of(Id id) {

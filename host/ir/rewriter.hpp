@@ -33,6 +33,8 @@ class Rewriter {
   std::vector<Id> operands_of(Id id);
   /// The value of `id` at one step of a finished loop.
   Id recall(Id id, Id loop_node, Id step);
+  /// Rewrites it if it is live. What that makes has its place.
+  void copy_node(Id id);
   void copy_nodes(const std::vector<Id>& ids);
   virtual void copy_top_level();
 

@@ -49,6 +49,7 @@ bool operands_agree(const Graph& g, const Node& n) {
     case Op::scatter_add: return fits(g[n[1]], n.stride(), g[n[2]].length, n.length) && g[n[2]].type == n.type;
     case Op::row_sum:
     case Op::row_max:
+    case Op::row_tail_sum:
     case Op::row_cumsum: return all_operands(is_real) && g[n[0]].length % n.width() == 0;
     case Op::search: {
       const auto [array, row, stride, x] = n.as<Search>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "host/ir/operands.hpp"
 
@@ -71,20 +72,20 @@ Id drop_repeats(Builder& b, const Node& n) {
   return operands == n.operands ? none : b.make(n.op, operands, n.attribute);
 }
 
-bool is_row_of_small_table(const Builder& b, Id id) {
+bool is_row_of_table(const Builder& b, Id id, int max_data) {
   const Node& n = b[id];
   if (n.op != Op::load || n.is_fixed() || n.stride() != n.length) return false;
   const Node& table = b[n[0]];
   return table.is_fixed() && table.length % n.length == 0 &&
-         table.length <= (table.reads_parameter ? max_lifted_parametric : max_lifted_data);
+         table.length <= (table.reads_parameter ? max_lifted_parametric : max_data);
 }
 
-Id lift_to_table(Builder& b, const Node& n) {
+Id lift(Builder& b, const Node& n, int max_data) {
   Id index = none;
   int rows = 0;
   for (const Id x : n.operands) {
     if (b[x].is_fixed() && b[x].length == 1 && !b[x].reads_parameter) continue;
-    if (!is_row_of_small_table(b, x)) return none;
+    if (!is_row_of_table(b, x, max_data)) return none;
     const int own_rows = b[b[x][0]].length / b[x].length;
     if (index != none && (index != b[x][1] || rows != own_rows)) return none;
     index = b[x][1];
@@ -97,6 +98,32 @@ Id lift_to_table(Builder& b, const Node& n) {
     x = is_elementwise(n.op) ? b.repeat(b[x][0], n.length / b[x].length) : b[x][0];
   }
   return b.load(b.make(n.op, tables, n.attribute), index, n.length, n.length);
+}
+
+bool reads_only_data(const Builder& b, Id id, int depth) {
+  const Node& n = b[id];
+  if (n.is_fixed()) return !n.reads_parameter;
+  if (n.op == Op::load) return reads_only_data(b, n[0], 0);
+  return depth > 0 && is_elementwise(n.op) &&
+         std::ranges::all_of(n.operands, [&](Id x) { return reads_only_data(b, x, depth - 1); });
+}
+
+/// The same at any size, with the few operations that it is made of.
+Id lift_in_depth(Builder& b, Node n, int depth) {
+  for (Id& x : n.operands) {
+    if (depth == 0 || b[x].is_fixed() || !is_elementwise(b[x].op)) continue;
+    if (const Id lifted = lift_in_depth(b, b[x], depth - 1); lifted != none) x = lifted;
+  }
+  return lift(b, n, std::numeric_limits<int>::max());
+}
+
+/// Tables are computed in double. A difference can cancel all the digits that float32 has, so its precision must not
+/// depend on the number of rows.
+Id lift_to_table(Builder& b, const Node& n) {
+  const auto may_be_negative = [&](Id x) { return b[x].op != Op::constant || b[x].value < 0; };
+  const bool may_cancel = n.op == Op::sub || (n.op == Op::add && std::ranges::all_of(n.operands, may_be_negative));
+  const auto is_data = [&](Id x) { return reads_only_data(b, x, 3); };
+  return may_cancel && std::ranges::all_of(n.operands, is_data) ? lift_in_depth(b, n, 3) : lift(b, n, max_lifted_data);
 }
 
 Id simplify_load(Builder& b, const Node& n) {
@@ -168,6 +195,7 @@ Id simplify(Builder& b, const Node& node) {
       if (b[node[0]].op == Op::neg) return b.neg(b.make(Op::row_sum, {b[node[0]][0]}, node.attribute));
       [[fallthrough]];
     case Op::row_max:
+    case Op::row_tail_sum:
     case Op::row_cumsum: return node.width() == 1 ? node[0] : lift_to_table(b, node);
     case Op::repeat: return node.width() == 1 ? node[0] : none;
     case Op::concat: return node.operands.size() == 1 ? node[0] : none;

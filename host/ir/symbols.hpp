@@ -61,6 +61,7 @@ struct TallyInfo {
   int length = 1;
   std::string warning;           // given if the mean is not zero
   int only_if_common_with = -1;  // another tally; then both must be large enough to show beside the errors
+  bool only_if_constant = false;  // then the warning is given if every batch has the same mean
 };
 
 /// A run of columns in a row of totals.
@@ -71,8 +72,12 @@ struct Slot {
   bool is_negated = false;  // whether costs count with the opposite sign
 };
 
+/// Which operand of a min or max has the derivative where the two are equal.
+enum class Ties : std::uint8_t { constant_side, halved, first_side };
+
 struct Symbols {
   Precision precision = Precision::float32;
+  Ties ties = Ties::constant_side;
   std::vector<InputInfo> inputs;
   std::vector<std::shared_ptr<const std::vector<double>>> tables;
   std::vector<NoiseSite> sites;

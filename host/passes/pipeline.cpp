@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "host/passes/autodiff/corners.hpp"
 #include "host/passes/checks/checks.hpp"
 #include "host/passes/estimators/estimators.hpp"
+#include "host/passes/logs/logs.hpp"
 #include "host/passes/optimise/optimise.hpp"
 #include "host/passes/sampling/sampling.hpp"
 
@@ -35,6 +37,10 @@ class EffectFilter : public ir::Rewriter {
 
  private:
   Id rewrite(Id id) override {
+    const Node& node = in[id];
+    // The draws alone need no gradient.
+    if (keep_writes_ && node.op == Op::checked && in.symbols->checks[node.check()].kind == ir::CheckInfo::Kind::if_moved)
+      return now[node[0]];
     return ir::is_effect(in[id].op) && (in[id].op == Op::write) != keep_writes_ ? none : copy(id);
   }
   bool keep_writes_;
@@ -70,14 +76,16 @@ PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpe
   note_unfitted_critics(model);
   check_path_derivatives(graph);
   step("place_checks", place_checks(graph));
+  step("keep_exact_logs", keep_exact_logs(graph));
   step("watch_clamped_draws", watch_clamped_draws(graph));
   step("watch_moved_zeros", watch_moved_zeros(graph));
   if (std::ranges::count(model.draws, Estimator::enumerate, &DrawReport::estimator) > 0) {
     check_baselines_under_enumeration(model);
-    step("enumerate_draws", enumerate_draws(graph));
+    step("enumerate_draws", enumerate_draws(split_costs(graph)));
   }
   if (baseline.sampling == Sampling::antithetic) step("pair_antithetically", pair_antithetically(graph));
   if (baseline.sampling == Sampling::sobol) {
+    step("count_crossings", count_crossings(graph));
     const bool needs_partners = baseline.kind == Kind::leave_one_out && has_scores(graph);
     step("use_sobol_points", use_sobol_points(graph, needs_partners, model.notes));
   }
@@ -90,10 +98,14 @@ PreparedGraph half_of(const PreparedGraph& model, bool writes_draws) {
   return half;
 }
 
+Graph without_checks(const Graph& prepared) { return lower_checks(prepared); }
+
 Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Watcher& watch) {
   Graph graph;
   const auto step = stepper(graph, watch);
   step("lower_checks", lower_checks(model.graph));
+  step("guard_roots", guard_roots(graph));
+  step("break_ties", break_ties(graph));
   if (tuning.roll_rows) step("roll_rows", roll_rows(graph));
   // A guess is at the costs as the user wrote them, with any terms that the draw does not affect.
   const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, model.baseline); };

@@ -28,6 +28,9 @@ PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpe
 /// A model with a cost from outside runs in two halves: one writes the draws, and the other takes the costs.
 PreparedGraph half_of(const PreparedGraph& model, bool writes_draws);
 
+/// For replays: the graph with the values that a run has, but with its costs and draws still in it.
+Graph without_checks(const Graph& prepared);
+
 /// What a back end prefers.
 struct Tuning {
   LoopCosts loops;

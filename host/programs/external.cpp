@@ -233,18 +233,21 @@ Estimate ExternalProgram::estimate(const std::function<double(const ExternalSamp
         "A cost on the host was given to a program on the GPU, whose draws are in device memory. Pass device "
         "buffers, or compile it for Device::cpu.");
   }
-  return engine_->precision == Precision::float32 ? detail::sample_by_sample<float>(*engine_, cost, options)
-                                                  : detail::sample_by_sample<double>(*engine_, cost, options);
+  const auto engine = engine_;  // a callback may replace or destroy this program
+  return engine->precision == Precision::float32 ? detail::sample_by_sample<float>(*engine, cost, options)
+                                                 : detail::sample_by_sample<double>(*engine, cost, options);
 }
 
 Estimate ExternalProgram::estimate(const ExternalBuffers<float>& buffers,
                                    const std::function<void(const Chunk&)>& evaluate, const RunOptions& options) const {
-  return engine_->estimate(buffers, evaluate, options);
+  const auto engine = engine_;
+  return engine->estimate(buffers, evaluate, options);
 }
 
 Estimate ExternalProgram::estimate(const ExternalBuffers<double>& buffers,
                                    const std::function<void(const Chunk&)>& evaluate, const RunOptions& options) const {
-  return engine_->estimate(buffers, evaluate, options);
+  const auto engine = engine_;
+  return engine->estimate(buffers, evaluate, options);
 }
 
 }  // namespace montegrad

@@ -41,12 +41,22 @@ std::vector<int> components_of(const Target& target, const detail::ResultLayout&
   return components;
 }
 
-Estimate with_warning_of_zero(detail::EstimateState state, int component) {
-  state.warnings.push_back(
-      fmt::format("Every error is within the target, but that of {} is exactly 0 though it is random, so the target "
+Estimate with_warning(detail::EstimateState state, std::string warning) {
+  state.warnings.push_back(std::move(warning));
+  return Access::make<Estimate>(std::make_shared<detail::EstimateState>(std::move(state)));
+}
+
+Estimate with_warning_of_zero(const detail::EstimateState& state, int component) {
+  return with_warning(
+      state, fmt::format("Every error is within the target, but that of {} is exactly 0 though it is random, so the target "
                   "does not count as met. Either it is constant, or a rare event was never drawn.",
                   state.layout->describe(component)));
-  return Access::make<Estimate>(std::make_shared<detail::EstimateState>(std::move(state)));
+}
+
+Estimate with_warning_of_rounding(const detail::EstimateState& state, int component) {
+  return with_warning(state, fmt::format("The error of {} is down to its rounding, {:.2g}, which is above the target. Raise "
+                                         "the target, or use Precision::float64.",
+                                         state.layout->describe(component), state.rounding_floor(component)));
 }
 
 }  // namespace
@@ -57,14 +67,16 @@ Program detail::compile(const std::function<void()>& model, const CompileOptions
 }
 
 Estimate Program::estimate(const RunOptions& options) const {
-  const Engine::Turn turn(engines_->main());
-  return detail::within_memory([&] { return engines_->for_run({options.samples}).estimate(options); });
+  const auto engines = engines_;  // a callback may replace or destroy this program
+  const Engine::Turn turn(engines->main());
+  return detail::within_memory([&] { return engines->for_run({options.samples}).estimate(options); });
 }
 
 TargetResult Program::estimate_until(const Target& target) const {
   validate(target);
-  const Engine::Turn turn(engines_->main());
-  const std::vector<int> components = components_of(target, engines_->main().reporter().layout());
+  const auto engines = engines_;
+  const Engine::Turn turn(engines->main());
+  const std::vector<int> components = components_of(target, engines->main().reporter().layout());
   bool stopped = false;
   int doublings_on_zeros = 0;
   RunOptions options{.samples = target.min_samples, .seed = target.seed, .threads = target.threads};
@@ -72,13 +84,17 @@ TargetResult Program::estimate_until(const Target& target) const {
 
   // Each count has its own seed: a moving average has seen the last one's samples.
   for (;; options.samples = options.samples > target.max_samples / 2 ? target.max_samples : 2 * options.samples) {
-    Engine& engine = engines_->for_run({options.samples});
+    Engine& engine = engines->for_run({options.samples});
     const Estimate estimate = detail::within_memory([&] { return engine.estimate(options); });
     const detail::EstimateState& result = *Access::state(estimate);
-    const bool is_precise = std::ranges::all_of(components, [&](int k) {
+    const auto meets = [&](int k) {
       const Statistic& s = result.statistics[k];
       return s.std_error <= std::max(target.std_error, target.relative_error * std::abs(s.mean));
-    });
+    };
+    const bool is_precise = std::ranges::all_of(components, meets);
+    const auto is_at_best = [&](int k) { return meets(k) || result.statistics[k].std_error <= result.rounding_floor(k); };
+    if (!is_precise && std::ranges::all_of(components, is_at_best))
+      return {with_warning_of_rounding(result, *std::ranges::find_if_not(components, meets)), false};
     const bool is_last = options.samples == target.max_samples;
     if (stopped || (is_last && !is_precise)) return {estimate, false};
     if (is_precise) {

@@ -63,6 +63,10 @@ Summary summarise(const BatchMeans& means, int first, int count) {
   summary.statistics.reserve(count);
   for (int column = first; const auto& [mean, variance, fourth] : moments) {
     summary.statistics.push_back({mean, std::sqrt(variance), degrees_of_freedom});
+    // At a kink, the means of Sobol batches take a few values, often unevenly, and their variance is less certain than
+    // normal ones' is. This is Satterthwaite's allowance for that.
+    if (const double excess = fourth / (variance * variance) - 1.0 / batches; !means.run.samples_are_independent && excess > 0)
+      summary.statistics.back().degrees_of_freedom = std::min(degrees_of_freedom, 2 / excess);
     const bool is_rounding = std::sqrt(variance) < 0x1p-24 * std::abs(mean);
     const bool is_suspect =
         batches >= min_batches_to_judge && !is_rounding && fourth * batches > 6 * variance * variance;

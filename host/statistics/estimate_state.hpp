@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <optional>
 
@@ -38,6 +39,12 @@ struct EstimateState {
   std::vector<Statistic> statistics;
   std::vector<std::string> warnings;
   std::uint64_t samples = 0;
+
+  /// The least error that a component has, unless every batch agrees.
+  double rounding_floor(int component) const {
+    return unit_roundoff * (component == 0 ? value_magnitude : std::abs(statistics[component].mean));
+  }
+  double unit_roundoff = 0, value_magnitude = 0;
 
   /// A pooled step has only the value among its statistics.
   struct Deferred {

@@ -38,10 +38,14 @@ Vector select(Bool condition, const Vector& a, const Vector& b, Place place) {
 }
 
 Real select_continuous(Bool condition, Real a, Real b) {
-  return choose(Tracer::current(), ir::Seam::continuous, condition, a, b);
+  return choose(Tracer::current(), ir::Seam::kink, condition, a, b);
 }
 Vector select_continuous(Bool condition, const Vector& a, const Vector& b) {
-  return choose(Tracer::current(), ir::Seam::continuous, condition, a, b);
+  return choose(Tracer::current(), ir::Seam::kink, condition, a, b);
+}
+
+Real detail::select_smooth(Bool condition, Real a, Real b) {
+  return choose(Tracer::current(), ir::Seam::smooth, condition, a, b);
 }
 
 Real floor(Real x, Place place) { return round<Real>(Op::floor, x, place); }
@@ -56,8 +60,11 @@ Int to_int(Real x, Place place) {
 Int search_sorted(const Vector& ascending, Real x, Place place) {
   Tracer& t = Tracer::at(place);
   const int size = ascending.size();
-  const Int count = trace::search(ascending, x);
-  if (size == 1 || t.sampling != ir::none) return count;  // a sampler knows its order
+  if (t.sampling != ir::none) return trace::search(ascending, x);  // a sampler knows its order
+  const Rule no_nan{"search_sorted: an argument", "a number", "Look for a log or sqrt of a negative value before it."};
+  const Real largest = max(max(ascending), x);
+  const Int count = require(trace::search(ascending, x), abs(largest) >= 0, largest, no_nan, place);
+  if (size == 1) return count;
   const Real least = min(ascending.slice(Index(1, place), size - 1) - ascending.slice(Index(0, place), size - 1));
   return require(count, !(least < 0), least,
                  {"search_sorted: the smallest step between entries", "at least 0", "Sort them."}, place);

@@ -6,6 +6,7 @@
 
 #include "host/ir/limits.hpp"
 #include "host/trace/tracer.hpp"
+#include "host/trace/variables.hpp"
 
 namespace montegrad {
 
@@ -64,7 +65,10 @@ void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)
   const Id starts = done ? still_running() : ir::none;
   std::vector<Id> carried = read(t, state);
 
+  bool leaks = false;
   const auto trace_body = [&] {
+    trace::VariableWatch variables;
+    for (const auto& [handle, type] : Access::handles(state)) variables.allow(handle);
     const Id index = b.open_loop(steps);
     for (Id& id : carried) id = b.carry(id);
     if (done) {
@@ -82,6 +86,7 @@ void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)
       b.set_next(carried[k], done ? b.select(t.running, next[k], carried[k], t.jump_seam()) : next[k]);
     }
     b.close_loop(done ? t.running : ir::none);
+    leaks = variables.saw_an_update() && steps > 1;
   };
   const auto leave = [&] {
     t.running = outer_running;
@@ -96,6 +101,10 @@ void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)
     throw;
   }
   leave();
+  warn_unless(!leaks,
+              "this loop's body updates a variable from outside it, but a body is traced once, so the update happens "
+              "once and not at every step. Carry the variable in the state of fold.",
+              place);
 
   for (Id& id : carried) id = b.result(id);
   write(t, state, carried);

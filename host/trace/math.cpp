@@ -10,6 +10,7 @@
 namespace montegrad {
 
 using trace::apply;
+using trace::apply_at;
 using trace::apply_elementwise;
 using trace::Op;
 using trace::Tracer;
@@ -22,13 +23,6 @@ Result along_row(Op op, const Vector& x) {
   return t.wrap<Result>(t.b.make(op, {t.node(x)}, ir::with::width(x.size())));
 }
 
-template <class T>
-T logarithm(Op op, const T& x) {
-  Tracer& t = Tracer::current();
-  const trace::Id exact = t.logs.find(t.node(x), op == Op::log ? trace::LogTable::plain : trace::LogTable::one_plus);
-  return exact != ir::none ? t.wrap<T>(exact) : apply<T>(op, x);
-}
-
 /// What to subtract before exp. It stays finite, so that a row of -inf sums to 0 and not to NaN.
 Real safe_shift(const Vector& x) { return stop_gradient(max(max(x), std::numeric_limits<float>::lowest())); }
 
@@ -37,9 +31,6 @@ Real safe_shift(const Vector& x) { return stop_gradient(max(max(x), std::numeric
 #define MONTEGRAD_UNARY(name)                            \
   Real name(Real x) { return apply<Real>(Op::name, x); } \
   Vector name(const Vector& x) { return apply<Vector>(Op::name, x); }
-MONTEGRAD_UNARY(exp)
-MONTEGRAD_UNARY(expm1)
-MONTEGRAD_UNARY(sqrt)
 MONTEGRAD_UNARY(sin)
 MONTEGRAD_UNARY(cos)
 MONTEGRAD_UNARY(tanh)
@@ -48,22 +39,34 @@ MONTEGRAD_UNARY(sigmoid)
 MONTEGRAD_UNARY(softplus)
 MONTEGRAD_UNARY(erf)
 MONTEGRAD_UNARY(erfc)
-MONTEGRAD_UNARY(lgamma)
-MONTEGRAD_UNARY(digamma)
-MONTEGRAD_UNARY(normal_quantile)
 MONTEGRAD_UNARY(stop_gradient)
 
-Real log(Real x) { return logarithm(Op::log, x); }
-Vector log(const Vector& x) { return logarithm(Op::log, x); }
-Real log1p(Real x) { return logarithm(Op::log1p, x); }
-Vector log1p(const Vector& x) { return logarithm(Op::log1p, x); }
+// These can turn a finite value into one that is not, so they take the line to blame.
+#define MONTEGRAD_PLACED(name)                                                  \
+  Real name(Real x, Place place) { return apply_at<Real>(place, Op::name, x); } \
+  Vector name(const Vector& x, Place place) { return apply_at<Vector>(place, Op::name, x); }
+MONTEGRAD_PLACED(exp)
+MONTEGRAD_PLACED(expm1)
+MONTEGRAD_PLACED(log)
+MONTEGRAD_PLACED(log1p)
+MONTEGRAD_PLACED(sqrt)
+MONTEGRAD_PLACED(lgamma)
+MONTEGRAD_PLACED(digamma)
+MONTEGRAD_PLACED(normal_quantile)
+
+Real pow(Real base, Real exponent, Place place) { return apply_at<Real>(place, Op::pow, base, exponent); }
+Vector pow(const Vector& base, Real exponent, Place place) { return apply_at<Vector>(place, Op::pow, base, exponent); }
+Vector pow(Real base, const Vector& exponent, Place place) { return apply_at<Vector>(place, Op::pow, base, exponent); }
+Vector pow(const Vector& base, const Vector& exponent, Place place) {
+  Tracer::at(place);
+  return apply_elementwise(Op::pow, base, exponent);
+}
 
 #define MONTEGRAD_BINARY(name)                                                                \
   Real name(Real a, Real b) { return apply<Real>(Op::name, a, b); }                           \
   Vector name(const Vector& a, const Vector& b) { return apply_elementwise(Op::name, a, b); } \
   Vector name(const Vector& a, Real b) { return apply<Vector>(Op::name, a, b); }              \
   Vector name(Real a, const Vector& b) { return apply<Vector>(Op::name, a, b); }
-MONTEGRAD_BINARY(pow)
 MONTEGRAD_BINARY(min)
 MONTEGRAD_BINARY(max)
 
@@ -118,8 +121,12 @@ Real interpolate(const Vector& knots, const Vector& values, Real x, Place place)
       {"interpolate: the smallest step between knots", "positive", "Sort the knots, and drop repeated ones."}, place);
   const Real inside = min(max(x, knots[Index(0, place)]), knots[Index(pieces, place)]);
   // The pieces meet, so choosing one is no jump.
-  const Index piece(pieces == 1 ? 0 : trace::search(stop_gradient(from(knots, 1, pieces - 1)), stop_gradient(x)),
-                    place);
+  Int found = 0;
+  if (pieces > 1) {
+    found = trace::search(stop_gradient(from(knots, 1, pieces - 1)), stop_gradient(x));
+    found = apply<Int>(Op::piece, found, inside, knots[Index(found, place)]);
+  }
+  const Index piece(found, place);
   return values[piece] + slopes[piece] * (inside - knots[piece]);
 }
 

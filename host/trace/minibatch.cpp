@@ -27,7 +27,7 @@ Minibatch::Minibatch(int rows, int size, Place place) : rows_(rows), size_(size)
   const int site = ir::append(b.edit_symbols().sites, {.packing = kernels::Packing::batches, .base = t.next_quad++});
   const Id uniforms = b.make(Op::noise, ir::Type::real, 4, {}, ir::with::site(site));
   constexpr int half = 1 << 15;  // of 30 bits, which is more than a float32 uniform has
-  const Id halves = b.make(Op::to_int, {b.mul(uniforms, b.constant(half))}, ir::with::seam(ir::Seam::continuous));
+  const Id halves = b.make(Op::to_int, {b.mul(uniforms, b.constant(half))}, ir::with::seam(ir::Seam::smooth));
   const auto bits = [&](int first) {
     return b.affine(b.load(halves, b.integer(first), 1, 1), half, b.load(halves, b.integer(first + 1), 1, 1));
   };

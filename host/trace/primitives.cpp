@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "host/ir/limits.hpp"
 #include "host/trace/tracer.hpp"
 #include "montegrad/math.hpp"
 
@@ -22,7 +23,10 @@ template <class T>
 T noise(bool normal, int length) {
   using kernels::Packing;
   Tracer& t = Tracer::current();
-  if (length < 1) t.fail(fmt::format("{} noise values were asked for; it must be at least 1. Check the size.", length));
+  if (length < 1 || length > ir::limits::array_length) {
+    t.fail(fmt::format("{} noise values were asked for; it must be at least 1 and at most {}. Check the size.", length,
+                       ir::limits::array_length));
+  }
   const ir::Graph& g = t.b.graph();
   const bool in_loop = t.b.current_loop() != ir::top;
   ir::NoiseSite site{.normal = normal,
@@ -92,17 +96,16 @@ Real with_exact_logs(Real x, const ExactLogs& logs) {
   for (const auto& side : {logs.of_one_minus_x, logs.of_one_plus_x}) {
     if (side) marked = mark_clamped(marked, *side, log_epsilon, ir::CheckInfo::Kind::clamped_at_one);
   }
-  const auto node = [&](const std::optional<Real>& log) { return log ? t.node(*log) : ir::none; };
-  t.logs.declare(marked, {node(logs.of_x), node(logs.of_one_minus_x), node(logs.of_one_plus_x)});
-  return t.wrap<Real>(marked);
+  const auto node = [&](const std::optional<Real>& log) { return log ? t.node(*log) : marked; };
+  return t.wrap<Real>(
+      t.b.make(Op::has_logs, {marked, node(logs.of_x), node(logs.of_one_minus_x), node(logs.of_one_plus_x)}));
 }
 
 Vector with_exact_logs(const Vector& x, const Vector& log_x) {
   Tracer& t = Tracer::current();
   t.require_same_size("with_exact_logs", x.size(), log_x.size());
   const Id marked = mark_clamped_at_zero(t.node(x), min(log_x));
-  t.logs.declare(marked, {t.node(log_x), ir::none, ir::none});
-  return t.wrap<Vector>(marked);
+  return t.wrap<Vector>(t.b.make(Op::has_logs, {marked, t.node(log_x), marked, marked}));
 }
 
 Real require(Real value, Bool condition, Real shown, const Rule& rule, Place place) {

@@ -74,8 +74,16 @@ Tracer& Tracer::current() {
 
 Tracer& Tracer::at(Place place) {
   Tracer& tracer = current();
-  if (tracer.sampling == ir::none) tracer.b.place = place;  // a sampler's operations belong to the caller's line
+  if (tracer.sampling != ir::none || place.line == 0) return tracer;  // a sampler's operations are its caller's
+  if (place.file != tracer.b.place.file) tracer.model_files_.insert(place.file);
+  tracer.b.place = place;
   return tracer;
+}
+
+void Tracer::follow(const detail::Handle& operand) {
+  const Place place = operand.place;
+  if (place.line == 0 || sampling != ir::none) return;
+  if (place.file == b.place.file || model_files_.contains(place.file)) b.place = place;
 }
 
 Id Tracer::node(const detail::Handle& handle, Type type) {
@@ -99,6 +107,7 @@ Id Tracer::input(const std::shared_ptr<detail::InputState>& state) {
   const auto [entry, is_new] = input_nodes_.try_emplace(state.get());
   if (is_new) {
     inputs.push_back(state);
+    model_files_.insert(state->place.file);
     const int number = ir::append(b.edit_symbols().inputs, {state->name, state->place, state->size, state->is_param});
     entry->second = b.make(Op::input, Type::real, state->size, {}, with::input(number));
   }

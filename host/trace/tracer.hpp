@@ -4,11 +4,12 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "host/common/access.hpp"
 #include "host/ir/builder.hpp"
-#include "host/trace/exact_logs.hpp"
 #include "montegrad/inputs.hpp"
 #include "montegrad/primitives.hpp"
 
@@ -46,11 +47,15 @@ class Tracer {
   static Tracer& current();
   /// The same, and marks what follows as coming from `place`.
   static Tracer& at(Place place);
+  /// The same, for the line at which an operand was copied into the call. Templates copy values too, so a line counts
+  /// only in a file that the model has named in some other way.
+  void follow(const detail::Handle& operand);
 
   /// Throws if the value belongs to another model or to a finished loop.
   Id node(const detail::Handle& handle, Type type);
   template <class T>
   Id node(const T& value) {
+    detail::Access::handle(value).note_read();
     return node(detail::Access::handle(value), type_of<T>);
   }
 
@@ -69,13 +74,11 @@ class Tracer {
   Id check(Id value, Id condition, Id shown, const Rule& rule);
   /// `value` in the samples whose loops are still running, otherwise 0.
   Id masked(Id value);
-  /// Samplers may branch and round as they like: the draw is opaque, and continuous by its author's promise.
-  ir::Seam jump_seam() const { return sampling == ir::none ? ir::Seam::jump : ir::Seam::continuous; }
+  ir::Seam jump_seam() const { return sampling == ir::none ? ir::Seam::jump : ir::Seam::in_sampler; }
   [[noreturn]] void fail(const std::string& message) const;
   void require_same_size(const char* operation, int a, int b) const;
 
   ir::Builder b;
-  LogTable logs{b};
   Id running;               // false in the samples that have left an enclosing loop
   int sampling = ir::none;  // the draw whose sampler is being traced
   int sampler_depth = 0;
@@ -93,12 +96,25 @@ class Tracer {
   std::uint64_t serial_;
   Tracer* outer_;
   std::unordered_map<const detail::InputState*, Id> input_nodes_;
+  std::unordered_set<std::string_view> model_files_;
 };
 
 /// Traces one operation on public values.
 template <class Result, class... Operand>
 Result apply(Op op, const Operand&... operands) {
   Tracer& t = Tracer::current();
+  const auto follow = [&]<class T>(const T& x) {
+    if constexpr (std::is_same_v<T, Real>) t.follow(detail::Access::handle(x));  // only a Real is always a fresh copy
+  };
+  (follow(operands), ...);
+  return t.wrap<Result>(t.b.make(op, {t.node(operands)...}));
+}
+
+/// The same for a function that knows its line.
+template <class Result, class... Operand>
+Result apply_at(Place place, Op op, const Operand&... operands) {
+  if (place.line == 0) return apply<Result>(op, operands...);
+  Tracer& t = Tracer::at(place);
   return t.wrap<Result>(t.b.make(op, {t.node(operands)...}));
 }
 

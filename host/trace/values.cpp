@@ -56,6 +56,11 @@ Id load(const Vector& array, const Index& index, int stride, int length) {
   return t.b.load(whole, i, stride, length);
 }
 
+Vector between_copies(Op op, const Vector& a, const Vector& b) {
+  for (const Vector* x : {&a, &b}) Tracer::current().follow(detail::Access::handle(*x));
+  return apply_elementwise(op, a, b);
+}
+
 Int divide(Op op, Int a, Int b) {
   const Rule rule{"the divisor of an Int at or after this line", "other than 0", "Guard the division with select."};
   return require(apply<Int>(op, a, b), b != 0, b, rule, Tracer::current().b.place);
@@ -110,10 +115,10 @@ Vector Matrix::operator[](Index row) const {
   return t.wrap<Vector>(load(elements_, row, cols(), cols()));
 }
 
-#define MONTEGRAD_ARITHMETIC(symbol, op)                                                           \
-  Real operator symbol(Real a, Real b) { return apply<Real>(op, a, b); }                           \
-  Vector operator symbol(const Vector& a, const Vector& b) { return apply_elementwise(op, a, b); } \
-  Vector operator symbol(const Vector& a, Real b) { return apply<Vector>(op, a, b); }              \
+#define MONTEGRAD_ARITHMETIC(symbol, op)                                              \
+  Real operator symbol(Real a, Real b) { return apply<Real>(op, a, b); }              \
+  Vector operator symbol(Vector a, Vector b) { return between_copies(op, a, b); }     \
+  Vector operator symbol(const Vector& a, Real b) { return apply<Vector>(op, a, b); } \
   Vector operator symbol(Real a, const Vector& b) { return apply<Vector>(op, a, b); }
 MONTEGRAD_ARITHMETIC(+, Op::add)
 MONTEGRAD_ARITHMETIC(-, Op::sub)

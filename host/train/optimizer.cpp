@@ -51,7 +51,11 @@ bool take_steps(const kernels::StepRule& rule, const Bounds& bounds, const kerne
   return is_good;
 }
 
-void step_or_change_nothing(detail::OptimizerState& state, const Estimate& estimate, double direction, double scale) {
+void step_or_change_nothing(detail::OptimizerState* held, const Estimate& estimate, double direction, double scale) {
+  if (held == nullptr) {
+    throw Error("An Optimizer was used after it was moved from; its state went with the move. Use the new one.");
+  }
+  detail::OptimizerState& state = *held;
   auto before = state.moments;
   try {
     detail::use_gradient_of(estimate,
@@ -144,8 +148,8 @@ Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
 Optimizer::~Optimizer() = default;
 
 void Optimizer::descend(const Estimate& estimate, double scale) {
-  step_or_change_nothing(*state_, estimate, -1, scale);
+  step_or_change_nothing(state_.get(), estimate, -1, scale);
 }
-void Optimizer::ascend(const Estimate& estimate, double scale) { step_or_change_nothing(*state_, estimate, 1, scale); }
+void Optimizer::ascend(const Estimate& estimate, double scale) { step_or_change_nothing(state_.get(), estimate, 1, scale); }
 
 }  // namespace montegrad

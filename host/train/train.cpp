@@ -111,7 +111,8 @@ History train_on(const Objective& objective, const TrainOptions& options, double
   });
 }
 
-History train_on(const Program& program, const TrainOptions& options, double direction) {
+History train_on(const Program& given, const TrainOptions& options, double direction) {
+  const Program program = given;  // NOLINT(performance-unnecessary-copy-initialization): a callback may replace it
   Training training(options, direction);
   training.begin_on_gpu(program);
   return training.finish([&](const RunOptions& run, const UseGradient& use) {

@@ -42,7 +42,7 @@ class Statistics {
  private:
   friend class Estimate;
   Statistics(std::shared_ptr<const Statistic> first, std::size_t size) : first_(std::move(first)), size_(size) {}
-  std::shared_ptr<const Statistic> first_;
+  detail::Shared<const Statistic> first_;
   std::size_t size_;
 };
 
@@ -74,7 +74,7 @@ class Estimate {
  private:
   friend detail::Access;
   explicit Estimate(std::shared_ptr<const detail::EstimateState> state) : state_(std::move(state)) {}
-  std::shared_ptr<const detail::EstimateState> state_;
+  detail::Shared<const detail::EstimateState> state_;
 };
 
 /// "mean +- std_error"

@@ -68,7 +68,7 @@ class ExternalProgram {
  private:
   friend detail::Access;
   explicit ExternalProgram(std::shared_ptr<detail::ExternalEngine> engine) : engine_(std::move(engine)) {}
-  std::shared_ptr<detail::ExternalEngine> engine_;
+  detail::Shared<detail::ExternalEngine> engine_;
 };
 
 namespace detail {

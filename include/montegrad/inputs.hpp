@@ -46,7 +46,7 @@ class UntypedInput {
 
  private:
   friend Access;
-  std::shared_ptr<InputState> state_;
+  Shared<InputState> state_;
 };
 
 template <class T>

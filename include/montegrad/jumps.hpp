@@ -25,6 +25,11 @@ Real select(Bool condition, A a, B b, Place place = Place::current()) {
 Real select_continuous(Bool condition, Real a, Real b);
 Vector select_continuous(Bool condition, const Vector& a, const Vector& b);
 
+namespace detail {
+/// For two ways to compute one function, whose slopes meet too.
+Real select_smooth(Bool condition, Real a, Real b);
+}  // namespace detail
+
 Real floor(Real x, Place place = Place::current());
 Vector floor(const Vector& x, Place place = Place::current());
 /// Rounds towards zero. A result that does not fit in 32 bits is an error.

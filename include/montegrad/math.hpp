@@ -5,16 +5,16 @@
 
 namespace MONTEGRAD_API montegrad {
 
-Real exp(Real x);
-Vector exp(const Vector& x);
-Real expm1(Real x);
-Vector expm1(const Vector& x);
-Real log(Real x);
-Vector log(const Vector& x);
-Real log1p(Real x);
-Vector log1p(const Vector& x);
-Real sqrt(Real x);
-Vector sqrt(const Vector& x);
+Real exp(Real x, Place place = MONTEGRAD_CALLER);
+Vector exp(const Vector& x, Place place = MONTEGRAD_CALLER);
+Real expm1(Real x, Place place = MONTEGRAD_CALLER);
+Vector expm1(const Vector& x, Place place = MONTEGRAD_CALLER);
+Real log(Real x, Place place = MONTEGRAD_CALLER);
+Vector log(const Vector& x, Place place = MONTEGRAD_CALLER);
+Real log1p(Real x, Place place = MONTEGRAD_CALLER);
+Vector log1p(const Vector& x, Place place = MONTEGRAD_CALLER);
+Real sqrt(Real x, Place place = MONTEGRAD_CALLER);
+Vector sqrt(const Vector& x, Place place = MONTEGRAD_CALLER);
 Real square(Real x);
 Vector square(const Vector& x);
 Real sin(Real x);
@@ -23,7 +23,7 @@ Real cos(Real x);
 Vector cos(const Vector& x);
 Real tanh(Real x);
 Vector tanh(const Vector& x);
-/// Its derivative at 0 is 0.
+/// At 0 its derivative is 0, unless another kink is tied with it: see `min`.
 Real abs(Real x);
 Vector abs(const Vector& x);
 /// 1 / (1 + exp(-x)).
@@ -36,19 +36,20 @@ Real erf(Real x);
 Vector erf(const Vector& x);
 Real erfc(Real x);
 Vector erfc(const Vector& x);
-Real lgamma(Real x);
-Vector lgamma(const Vector& x);
-Real digamma(Real x);
-Vector digamma(const Vector& x);
+Real lgamma(Real x, Place place = MONTEGRAD_CALLER);
+Vector lgamma(const Vector& x, Place place = MONTEGRAD_CALLER);
+Real digamma(Real x, Place place = MONTEGRAD_CALLER);
+Vector digamma(const Vector& x, Place place = MONTEGRAD_CALLER);
 /// The inverse of the standard normal CDF.
-Real normal_quantile(Real x);
-Vector normal_quantile(const Vector& x);
-Real pow(Real base, Real exponent);
-Vector pow(const Vector& base, Real exponent);
-Vector pow(Real base, const Vector& exponent);
-Vector pow(const Vector& base, const Vector& exponent);
+Real normal_quantile(Real x, Place place = MONTEGRAD_CALLER);
+Vector normal_quantile(const Vector& x, Place place = MONTEGRAD_CALLER);
+Real pow(Real base, Real exponent, Place place = MONTEGRAD_CALLER);
+Vector pow(const Vector& base, Real exponent, Place place = MONTEGRAD_CALLER);
+Vector pow(Real base, const Vector& exponent, Place place = MONTEGRAD_CALLER);
+Vector pow(const Vector& base, const Vector& exponent, Place place = MONTEGRAD_CALLER);
 
-/// A NaN on either side is the result. At a tie the derivative follows one side, a constant one if there is one.
+/// A NaN on either side is the result. At a tie the derivative follows one side. All the kinks of a model take the
+/// sides of one small step in the parameters, so kinks that cancel give the true derivative.
 Real min(Real a, Real b);
 Real max(Real a, Real b);
 Vector min(const Vector& a, const Vector& b);
@@ -81,5 +82,37 @@ Real interpolate(const Vector& knots, const Vector& values, Real x, Place place 
 /// The same value, with no gradient through it. Score-function draws are still credited through it.
 Real stop_gradient(Real x);
 Vector stop_gradient(const Vector& x);
+
+// A call never picks these. They let a function's address be taken with no Place in its type.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define MONTEGRAD_WITHOUT_PLACE(name) \
+  template <class = void>             \
+  Real name(Real x) {                 \
+    return name(x, {});               \
+  }                                   \
+  template <class = void>             \
+  Vector name(const Vector& x) {      \
+    return name(x, {});               \
+  }
+MONTEGRAD_WITHOUT_PLACE(exp)
+MONTEGRAD_WITHOUT_PLACE(expm1)
+MONTEGRAD_WITHOUT_PLACE(log)
+MONTEGRAD_WITHOUT_PLACE(log1p)
+MONTEGRAD_WITHOUT_PLACE(sqrt)
+MONTEGRAD_WITHOUT_PLACE(lgamma)
+MONTEGRAD_WITHOUT_PLACE(digamma)
+MONTEGRAD_WITHOUT_PLACE(normal_quantile)
+#undef MONTEGRAD_WITHOUT_PLACE
+#define MONTEGRAD_WITHOUT_PLACE(Result, Base, Exponent) \
+  template <class = void>                               \
+  Result pow(Base base, Exponent exponent) {            \
+    return pow(base, exponent, {});                     \
+  }
+MONTEGRAD_WITHOUT_PLACE(Real, Real, Real)
+MONTEGRAD_WITHOUT_PLACE(Vector, const Vector&, Real)
+MONTEGRAD_WITHOUT_PLACE(Vector, Real, const Vector&)
+MONTEGRAD_WITHOUT_PLACE(Vector, const Vector&, const Vector&)
+#undef MONTEGRAD_WITHOUT_PLACE
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace MONTEGRAD_API montegrad

@@ -46,7 +46,7 @@ class MovingAverage {
 
  private:
   friend detail::Access;
-  std::shared_ptr<detail::AverageState> state_;
+  detail::Shared<detail::AverageState> state_;
 };
 
 /// What is subtracted from the costs credited to a scored draw. It changes the variance, never the mean.
@@ -66,7 +66,7 @@ class Baseline {
 
   Kind kind_;
   double constant_ = 0;
-  std::shared_ptr<detail::AverageState> average_;
+  detail::Shared<detail::AverageState> average_;
 };
 
 struct CompileOptions {

@@ -44,7 +44,7 @@ class Share {
  private:
   friend detail::Access;
   explicit Share(std::shared_ptr<const detail::ShareState> state) : state_(std::move(state)) {}
-  std::shared_ptr<const detail::ShareState> state_;
+  detail::Shared<const detail::ShareState> state_;
 };
 
 /// A compiled model. Copies share it. It may be used from several threads, whose runs take turns.
@@ -73,7 +73,7 @@ class Program {
  private:
   friend detail::Access;
   explicit Program(std::shared_ptr<detail::Engines> engines) : engines_(std::move(engines)) {}
-  std::shared_ptr<detail::Engines> engines_;
+  detail::Shared<detail::Engines> engines_;
 };
 
 namespace detail {

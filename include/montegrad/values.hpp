@@ -16,13 +16,13 @@ namespace MONTEGRAD_API montegrad {
 class Bool {
  public:
   template <std::same_as<bool> T>
-  Bool(T value) : handle_{.constant = value ? 1.0 : 0.0} {}
+  Bool(T value) : handle_(detail::Handle{.constant = value ? 1.0 : 0.0}) {}
   explicit operator bool() const = delete;  // use select(condition, a, b), or fold_until for a loop
 
  private:
   friend detail::Access;
   explicit Bool(detail::Handle handle) : handle_(handle) {}
-  detail::Handle handle_;
+  detail::Variable handle_;
 };
 
 /// A traced 32-bit integer, for indices. `/` and `%` truncate as in C++, and overflow wraps.
@@ -36,7 +36,7 @@ class Int {
   friend detail::Access;
   explicit Int(detail::Handle handle) : handle_(handle) {}
   static detail::Handle narrow(double value);
-  detail::Handle handle_;
+  detail::Variable handle_;
 };
 
 /// A traced number, in the program's precision.
@@ -45,13 +45,17 @@ class Real {
   Real() = default;
   template <class T>
     requires std::is_arithmetic_v<T>
-  Real(T value) : handle_{.constant = static_cast<double>(value)} {}
+  Real(T value, Place place = MONTEGRAD_CALLER)
+      : handle_(detail::Handle{.constant = static_cast<double>(value), .place = place}) {}
   Real(Int value);
+  constexpr Real(const Real& other, Place place = MONTEGRAD_CALLER) noexcept : handle_(other.handle_, place) {}
+  Real& operator=(const Real&) = default;
+  ~Real() = default;
 
  private:
   friend detail::Access;
   explicit Real(detail::Handle handle) : handle_(handle) {}
-  detail::Handle handle_;
+  detail::Variable handle_;
 };
 
 /// What `[]` takes: an `int` or an `Int`, with the caller's line in case it is out of range.
@@ -72,6 +76,10 @@ class Vector {
   /// Constants. Use `Data` for values that change between runs.
   explicit Vector(std::span<const double> elements);
   static Vector filled(int size, Real value);
+  Vector(const Vector& other, Place place = MONTEGRAD_CALLER) noexcept
+      : handle_(other.handle_, place), size_(other.size_) {}
+  Vector& operator=(const Vector&) = default;
+  ~Vector() = default;
 
   int size() const { return size_; }
   Real operator[](Index i) const;
@@ -81,7 +89,7 @@ class Vector {
  private:
   friend detail::Access;
   Vector(detail::Handle handle, int size) : handle_(handle), size_(size) {}
-  detail::Handle handle_;
+  detail::Variable handle_;
   int size_;
 };
 
@@ -135,18 +143,30 @@ Bool operator||(Bool a, Bool b);
 
 /// Elementwise. Two vectors must have the same size.
 Vector operator-(const Vector& a);
-Vector operator+(const Vector& a, const Vector& b);
+Vector operator+(Vector a, Vector b);
 Vector operator+(const Vector& a, Real b);
 Vector operator+(Real a, const Vector& b);
-Vector operator-(const Vector& a, const Vector& b);
+Vector operator-(Vector a, Vector b);
 Vector operator-(const Vector& a, Real b);
 Vector operator-(Real a, const Vector& b);
-Vector operator*(const Vector& a, const Vector& b);
+Vector operator*(Vector a, Vector b);
 Vector operator*(const Vector& a, Real b);
 Vector operator*(Real a, const Vector& b);
-Vector operator/(const Vector& a, const Vector& b);
+Vector operator/(Vector a, Vector b);
 Vector operator/(const Vector& a, Real b);
 Vector operator/(Real a, const Vector& b);
+
+/// A call never picks these. They keep an operator's address convertible to the type that it has in release 1.0.
+#define MONTEGRAD_BY_REFERENCE(symbol)                       \
+  template <class = void>                                    \
+  Vector operator symbol(const Vector& a, const Vector& b) { \
+    return a symbol b;                                       \
+  }
+MONTEGRAD_BY_REFERENCE(+)
+MONTEGRAD_BY_REFERENCE(-)
+MONTEGRAD_BY_REFERENCE(*)
+MONTEGRAD_BY_REFERENCE(/)
+#undef MONTEGRAD_BY_REFERENCE
 
 namespace detail {
 template <class T>

@@ -11,8 +11,18 @@ HWY_BEFORE_NAMESPACE();
 namespace montegrad::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-template <class T, bool keeps_each>
+/// Where each row's walk starts, and its step.
+template <Reduce kind>
+struct Walk {
+  static constexpr bool backwards = kind == Reduce::row_tail_sum;
+  static constexpr bool keeps_each = backwards || kind == Reduce::row_cumsum;
+  static Size first(Size row, Size width, Size lanes) { return (row * width + (backwards ? width - 1 : 0)) * lanes; }
+  static Size step(Size lanes) { return backwards ? -lanes : lanes; }
+};
+
+template <class T, Reduce kind>
 void sum_long_rows(const Instruction& ins, Tile& tile) {
+  using W = Walk<kind>;
   const Tag<T> d;
   const Size lanes = tile.lanes;
   const Size width = ins.setting;
@@ -21,21 +31,21 @@ void sum_long_rows(const Instruction& ins, Tile& tile) {
   for (Size row = 0; row < ins.in[0].length / width; ++row) {
     for (Size i = 0; i < lanes; i += lanes_of<T>) {
       Vec<T> high = hn::Zero(d), low = hn::Zero(d);
-      for (Size j = 0, at = row * width * lanes + i; j < width; settle_lanes(high, low)) {
-        for (const Size end = std::min(j + settle_period, width); j < end; ++j, at += lanes) {
+      for (Size j = 0, at = W::first(row, width, lanes) + i; j < width; settle_lanes(high, low)) {
+        for (const Size end = std::min(j + settle_period, width); j < end; ++j, at += W::step(lanes)) {
           low = low + hn::Load(d, in + at);
-          if (keeps_each) hn::Store(high + low, d, out + at);
+          if (W::keeps_each) hn::Store(high + low, d, out + at);
         }
       }
-      if (!keeps_each) hn::Store(high, d, out + row * lanes + i);
+      if (!W::keeps_each) hn::Store(high, d, out + row * lanes + i);
     }
   }
 }
 
 template <class T, Reduce kind>
 void along_rows(const Instruction& ins, Tile& tile) {
-  if (kind != Reduce::row_max && ins.setting > max_short_sum)
-    return sum_long_rows<T, kind == Reduce::row_cumsum>(ins, tile);
+  if (kind != Reduce::row_max && ins.setting > max_short_sum) return sum_long_rows<T, kind>(ins, tile);
+  using W = Walk<kind>;
   const Tag<T> d;
   const Size lanes = tile.lanes;
   const Size width = ins.setting;
@@ -43,14 +53,15 @@ void along_rows(const Instruction& ins, Tile& tile) {
   T* out = at<T>(tile, ins.out);
   for (Size row = 0; row < ins.in[0].length / width; ++row) {
     for (Size i = 0; i < lanes; i += lanes_of<T>) {
-      const Size first = row * width * lanes + i;
-      Vec<T> total = hn::Load(d, in + first);
-      if (kind == Reduce::row_cumsum) hn::Store(total, d, out + first);
-      for (Size at = first + lanes; at < first + width * lanes; at += lanes) {
+      Size at = W::first(row, width, lanes) + i;
+      Vec<T> total = hn::Load(d, in + at);
+      if (W::keeps_each) hn::Store(total, d, out + at);
+      for (Size j = 1; j < width; ++j) {
+        at += W::step(lanes);
         total = kind == Reduce::row_max ? max_or_nan(total, hn::Load(d, in + at)) : total + hn::Load(d, in + at);
-        if (kind == Reduce::row_cumsum) hn::Store(total, d, out + at);
+        if (W::keeps_each) hn::Store(total, d, out + at);
       }
-      if (kind != Reduce::row_cumsum) hn::Store(total, d, out + row * lanes + i);
+      if (!W::keeps_each) hn::Store(total, d, out + row * lanes + i);
     }
   }
 }
@@ -171,6 +182,7 @@ Routine choose(Reduce reduce) {
     case Reduce::row_sum: return along_rows<T, Reduce::row_sum>;
     case Reduce::row_max: return along_rows<T, Reduce::row_max>;
     case Reduce::row_cumsum: return along_rows<T, Reduce::row_cumsum>;
+    case Reduce::row_tail_sum: return along_rows<T, Reduce::row_tail_sum>;
     case Reduce::group_sum: return group_sum<T>;
     case Reduce::matvec: return matvec<T>;
     case Reduce::outer: return outer<T>;

@@ -46,6 +46,7 @@ enum class Reduce : std::uint8_t {
   row_sum,
   row_max,
   row_cumsum,
+  row_tail_sum,
   group_sum,
   matvec,  // (any, x); setting is 1 for the transpose
   outer,

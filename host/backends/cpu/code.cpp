@@ -177,6 +177,7 @@ class Generator {
       case Op::row_sum: return reduce(simd::Reduce::row_sum, {varying(n[0])});
       case Op::row_max: return reduce(simd::Reduce::row_max, {varying(n[0])});
       case Op::row_cumsum: return reduce(simd::Reduce::row_cumsum, {varying(n[0])});
+      case Op::row_tail_sum: return reduce(simd::Reduce::row_tail_sum, {varying(n[0])});
       case Op::search: {
         const auto [array, row, stride, x] = n.as<ir::Search>();
         run(simd::search_routine(wide_), {any(array), any(row), varying(x)});

@@ -106,11 +106,12 @@ mpi::Program detail::compile_on_ranks(MPI_Comm communicator, const std::function
   return Access::make<mpi::Program>(local.at(0).program, communicator, local.at(0).threads);
 }
 
+// These run a copy, since a callback may replace or destroy the program.
 Estimate mpi::Program::estimate(const RunOptions& options) const {
-  return estimate_together(*this, options, [] { return ""; }, nullptr);
+  return estimate_together(Program(*this), options, [] { return ""; }, nullptr);
 }
 
-History mpi::minimize(const Program& program, const TrainOptions& options) { return train(program, options, -1); }
-History mpi::maximize(const Program& program, const TrainOptions& options) { return train(program, options, 1); }
+History mpi::minimize(const Program& program, const TrainOptions& options) { return train(Program(program), options, -1); }
+History mpi::maximize(const Program& program, const TrainOptions& options) { return train(Program(program), options, 1); }
 
 }  // namespace montegrad

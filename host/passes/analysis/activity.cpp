@@ -11,6 +11,7 @@ bool is_differentiable(const Graph& graph, const Node& node, std::size_t k) {
     case Op::draw: return graph.symbols->draws[node.draw()].chosen == Estimator::pathwise;
     case Op::attach: return k < 2;
     case Op::checked:
+    case Op::with_faults:
     case Op::result:
     case Op::cost:
     case Op::credit: return k == 0;
@@ -29,6 +30,18 @@ Flags find_active(const Graph& graph) {
   return ir::find_upstream(
       graph, [&](Id id) { return parametric[id] && ir::is_effect(graph[id].op); },
       [&](const Node& node, std::size_t k) { return parametric[node[k]] && is_differentiable(graph, node, k); });
+}
+
+Flags find_differentiated(const Graph& graph) {
+  Flags terms(graph.size());
+  for (const Node& node : graph.nodes) {
+    if (node.op == Op::cost) terms[node[0]] = 1;
+    if (node.op == Op::density && graph.symbols->draws[node.draw()].chosen != Estimator::pathwise)
+      terms[node.as<ir::Density>().log_density] = 1;
+  }
+  return ir::find_upstream(
+      graph, [&](Id id) { return terms[id]; },
+      [&](const Node& node, std::size_t k) { return is_differentiable(graph, node, k); });
 }
 
 Flags find_running_sums(const Graph& graph, const Flags& live) {

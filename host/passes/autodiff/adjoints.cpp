@@ -170,8 +170,7 @@ class Differentiator : public Primal {
         return add(node[2], out.load(g, now[node[1]], node.stride(), in[node[2]].length), true);
       case Op::repeat: return add(node[0], row_sums(g), d.masked);
       case Op::row_sum: return add(node[0], per_row(g), d.masked);
-      case Op::row_cumsum:
-        return add(node[0], out.add(out.sub(per_row(row_sums(g)), out.remake(node, {g})), g), d.masked);
+      case Op::row_cumsum: return add(node[0], out.make(Op::row_tail_sum, {g}, node.attribute), d.masked);
       case Op::row_max: {
         const Id is_max = out.make(Op::equal, {now[node[0]], per_row(now[id])});
         const Id ties = row_sums(out.select(is_max, out.constant(1), out.constant(0)));

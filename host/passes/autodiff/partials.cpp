@@ -47,8 +47,8 @@ Id first_is_chosen(Builder& b, const Application& f) {
 }  // namespace
 
 Application application_of(const Graph& graph, Id id, const std::vector<Id>& now, const Flags& active) {
-  // At a tie the side with no derivative wins, so that sqrt(max(v, 0)) is harmless at v = 0.
-  Application f{graph[id].op, graph[id].operands, now[id], !active[graph[id][0]]};
+  Application f{graph[id].op, graph[id].operands, now[id],
+                graph.symbols->ties == ir::Ties::first_side || !active[graph[id][0]]};
   for (Id& x : f.x) x = now[x];
   return f;
 }
@@ -77,7 +77,11 @@ Id chain(Builder& b, const Application& f, std::size_t k, Id d, bool guarded) {
     case Op::neg: return b.neg(d);
     case Op::select: return only_if(f.x[0], k == 1);
     case Op::min:
-    case Op::max: return only_if(first_is_chosen(b, f), k == 0);
+    case Op::max: {
+      if (b.symbols().ties != ir::Ties::halved) return only_if(first_is_chosen(b, f), k == 0);
+      const std::size_t larger = f.op == Op::max ? k : 1 - k;
+      return b.make(Op::guarded_mul, {b.make(Op::share_of_max, {f.x[larger], f.x[1 - larger]}), d});
+    }
     case Op::abs:
       return b.select(b.make(Op::less, {f.x[0], zero}), b.neg(d), only_if(b.make(Op::less, {zero, f.x[0]}), true));
     case Op::attach:

@@ -10,7 +10,7 @@ struct Application {
   Op op = Op::add;
   std::vector<Id> x;  // operands
   Id y = none;        // result
-  bool first_wins_ties = false;
+  bool first_wins_ties = false;  // unless they are halved
 };
 
 Application application_of(const Graph& graph, Id id, const std::vector<Id>& now, const Flags& active);

@@ -86,6 +86,7 @@ void Primal::open_revisit(LoopId id, bool with_effects) {
   }
   const bool outer = std::exchange(with_effects_, with_effects && defers_effects(id));
   for (const Id x : loop.body) {
+    out.place = in[x].place;
     if (live[x]) now[x] = taped && is_worth_taping(in[x]) ? recall(now[x], first_copy, step) : rewrite(x);
   }
   with_effects_ = outer;

@@ -68,6 +68,7 @@ void LoopTangents::emit_direction(Builder& out, const std::vector<Id>& now, std:
   for (const Id id : loop.body) {
     if (!moves(id)) continue;
     const Node& node = g[id];
+    out.place = node.place;
     if (node.op == Op::cost) {
       const auto [entry, is_new] = carried_.try_emplace({costs_key(node.objective()), k}, none);
       if (is_new) entry->second = out.carry(zero);

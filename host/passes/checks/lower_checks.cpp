@@ -17,6 +17,7 @@ namespace montegrad::passes {
 namespace {
 
 bool carries_faults(const Node& node, std::size_t k) {
+  if (node.op == Op::if_sound) return false;
   return node.op == Op::checked ? k == 0 : node.op == Op::attach ? k < 2 : is_data_edge(node, k);
 }
 
@@ -55,6 +56,8 @@ class CheckLowerer : public ir::Rewriter {
         }
         return now[value];
       }
+      case Op::with_faults: return now[node[0]];
+      case Op::if_sound: return is_sound(node[1]);
       case Op::cost: out.make(Op::fail, {is_sound(node[0]), fault_[node[0]]}); return copy(id);
       case Op::density: {
         // A draw with bad arguments gets here only if it is unselected. Its score must not count.

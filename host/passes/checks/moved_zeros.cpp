@@ -11,6 +11,7 @@
 
 #include "host/ir/rewriter.hpp"
 #include "host/passes/analysis/motion.hpp"
+#include "host/passes/analysis/zeros.hpp"
 #include "host/passes/checks/checks.hpp"
 
 namespace montegrad::passes {
@@ -20,22 +21,21 @@ bool needs_motion(const Graph& g, const Node& node) {
   return node.op == Op::checked && g.symbols->checks[node.check()].kind == ir::CheckInfo::Kind::if_moved;
 }
 
-/// Logs of the inputs whose -inf would become a finite value, and their infinite slope a gradient of 0.
-Flags find_hidden_logs(const Graph& g, const Flags& parametric) {
-  Flags hidden = ir::find_upstream(
-      g, [&](Id id) { return g[id].op == Op::exp || g[id].op == Op::sigmoid || g[id].op == Op::softplus; },
-      [&](const Node& node, std::size_t k) { return node.op != Op::draw && is_differentiable(g, node, k); });
-  for (Id id = 0; id < g.size(); ++id) {
-    hidden[id] = hidden[id] && parametric[id] && g[id].is_same_in_all_samples() &&
-                 (g[id].op == Op::log || g[id].op == Op::log1p);
-  }
-  return hidden;
+/// Where only sums lie between a log and the exp that undoes it, as with a mixture's weight, the lost slope is not 0.
+Flags find_undone(const Graph& g) {
+  return ir::find_upstream(
+      g, [&](Id id) { return absorbs_infinity(g[id]); },
+      [&](const Node& n, std::size_t k) {
+        const bool moves_elements = !ir::is_elementwise(n.op) && n.op != Op::dot && n.op != Op::matvec;
+        const bool adds = n.op == Op::add || n.op == Op::sub || n.op == Op::neg || n.op == Op::select;
+        return (moves_elements || adds || absorbs_infinity(n)) && n.op != Op::draw && is_differentiable(g, n, k);
+      });
 }
 
 class ZeroWatcher : public ir::Rewriter {
  public:
   ZeroWatcher(const Graph& graph, const Flags& parametric, const Flags& hidden)
-      : Rewriter(graph), parametric_(parametric), hidden_(hidden), followed_(graph.size()) {
+      : Rewriter(graph), parametric_(parametric), hidden_(hidden), undone_(find_undone(graph)), followed_(graph.size()) {
     for (Id id = 0; id < in.size(); ++id) {
       if (live[id] && hidden[id]) followed_[in[id][0]] = 1;
       if (!live[id] || !needs_motion(in, in[id])) continue;
@@ -60,18 +60,25 @@ class ZeroWatcher : public ir::Rewriter {
       now[id] = copy(id);
     }
     if (followed_[id]) motion_.follow(id);
-    if (hidden_[id]) warn_of_zero(node);
-    return now[id];
+    return hidden_[id] ? watch_log(id) : now[id];
   }
 
-  void warn_of_zero(const Node& log) {
-    const Id is_zero = out.make(Op::equal, {now[log[0]], out.constant(log.op == Op::log ? 0 : -1)});
-    const Id count = out.sum(out.select(is_zero, motion_.of(log[0]), out.constant(0)));
-    const std::string warning = fmt::format(
-        "A log{} is of a 0 that a parameter moves, so the gradient misses what a small change would bring in. Keep it "
-        "above 0, or make its log the parameter.",
-        log.place.line == 0 ? "" : " at or after " + log.place.text());
+  Id watch_log(Id id) {
+    const Node& log = in[id];
+    const Id zero = out.constant(0);
+    const Id is_zero = out.make(Op::equal, {now[log[0]], log.op == Op::log ? zero : out.constant(-1)});
+    const Id count = out.sum(out.select(is_zero, motion_.of(log[0]), zero));
+    const std::string remedy =
+        "The gradient would miss what a small change brings in: keep it above 0, or make its log the parameter.";
+    if (undone_[id]) {
+      const int check = ir::append(out.edit_symbols().checks, {log.place, "a weight whose log is taken here",
+                                                               "above 0, since a parameter moves it", remedy});
+      return out.make(Op::checked, {now[id], out.make(Op::equal, {count, zero}), zero}, with::check(check));
+    }
+    const std::string warning =
+        fmt::format("{}: this log is of a 0 that a parameter moves. {}", log.place.text(), remedy);
     out.make(Op::tally, {count}, with::tally(out.edit_symbols().tally_for(warning)));
+    return now[id];
   }
 
   void begin_body(LoopId loop) override {
@@ -87,7 +94,7 @@ class ZeroWatcher : public ir::Rewriter {
   }
 
   const Flags &parametric_, &hidden_;
-  Flags followed_;
+  Flags undone_, followed_;
   Motion motion_{in, parametric_, out, now};
 };
 

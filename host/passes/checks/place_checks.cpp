@@ -6,25 +6,45 @@
 // Bounds on every Int show that most indices need neither. And since NaN > 0 is just false, a comparison that decides a
 // jump checks x == x for each side that could be a NaN.
 #include <bit>
+#include <cmath>
 
 #include "host/ir/ranges.hpp"
 #include "host/ir/rewriter.hpp"
-#include "host/passes/analysis/activity.hpp"
+#include "host/passes/analysis/zeros.hpp"
 #include "host/passes/checks/checks.hpp"
 
 namespace montegrad::passes {
 namespace {
 
+/// Arithmetic does too, once its operands overflow: inf - inf, or 0 * inf.
 bool can_make_nan(const Graph& g, const Node& node) {
-  const bool divides_safely = node.op == Op::div && g[node[1]].op == Op::constant && g[node[1]].value != 0;
-  return has(node.op, trait::partial) && !divides_safely;
+  const auto is_harmless = [&](Id x) {
+    return g[x].op == Op::noise || (g[x].op == Op::constant && std::isnormal(g[x].value));
+  };
+  switch (node.op) {
+    case Op::div: return !is_harmless(node[1]);
+    case Op::add:
+    case Op::sub:
+    case Op::mul: return !is_harmless(node[0]) && !is_harmless(node[1]) && (node.op == Op::sub || node[0] != node[1]);
+    case Op::sin:
+    case Op::cos:
+    case Op::dot:
+    case Op::matvec:
+    case Op::row_sum:
+    case Op::row_cumsum: return true;
+    default: return has(node.op, trait::partial);
+  }
 }
 
 /// A comparison turns NaN into false, and a jump on that would hide it for good.
 Flags find_deciding_conditions(const Graph& g) {
   Flags decides(g.size());
-  for (const Node& node : g.nodes) {
-    if (node.op == Op::select && node.seam() == ir::Seam::jump) decides[node[0]] = 1;
+  const Flags absorbed = ir::find_upstream(
+      g, [&](Id id) { return absorbs_infinity(g[id]) || g[id].op == Op::max || g[id].op == Op::row_max; },
+      [&](const Node& node, std::size_t k) { return node.op != Op::draw && is_differentiable(g, node, k); });
+  for (Id id = 0; id < g.size(); ++id) {
+    if (g[id].op != Op::select) continue;
+    if (g[id].seam() == ir::Seam::jump || (g[id].seam() == ir::Seam::support && absorbed[id])) decides[g[id][0]] = 1;
   }
   return ir::find_upstream(
       g, [&](Id id) { return decides[id]; },
@@ -81,8 +101,8 @@ class CheckPlacer : public ir::Rewriter {
     for (const Id x : in[id].operands) {
       if (!maybe_nan_[x]) continue;
       const int check = ir::append(out.edit_symbols().checks,
-                                   {in[id].place, "one side of a comparison at or after this line", "a number",
-                                    "Look for a log, sqrt or pow of a negative value, or 0 / 0."});
+                                   {in[id].place, "one side of a comparison", "a number",
+                                    "Look for a log, sqrt or pow of a negative value, 0 / 0, or an overflow."});
       result = out.make(Op::checked, {result, out.make(Op::equal, {now[x], now[x]}), now[x]}, with::check(check));
     }
     return result;

@@ -14,7 +14,7 @@
 
 #include <fmt/core.h>
 
-#include "host/passes/analysis/activity.hpp"
+#include "host/passes/analysis/samplers.hpp"
 
 namespace montegrad::passes {
 namespace {
@@ -61,6 +61,7 @@ bool keeps_infinity(const Node& node, std::size_t k) {
     case Op::carried:
     case Op::result:
     case Op::checked:
+    case Op::has_logs:
     case Op::frozen_density: return true;
     default: return false;
   }
@@ -69,10 +70,17 @@ bool keeps_infinity(const Node& node, std::size_t k) {
 class Chooser {
  public:
   /// `draws` are those of the graph's own symbols, and are filled in.
-  Chooser(const Graph& graph, std::vector<ir::DrawInfo>& draws) : g_(graph), draws_(draws), role_(graph.size()) {}
+  Chooser(const Graph& graph, std::vector<ir::DrawInfo>& draws) : g_(graph), draws_(draws), role_(graph.size()), inner_jump_(find_jumps_in_samplers(graph)) {}
 
   std::vector<DrawReport> run() {
     for (const ir::DrawInfo& draw : draws_) check_request(draw);
+    for (const int number : inner_jump_) {
+      if (draws_[number].requested != Estimator::pathwise) continue;
+      throw Error(
+          fmt::format("{}: {}: the estimator is pathwise; its draw() makes a random choice whose odds a parameter "
+                      "moves, and a path misses that. Use Estimator::automatic, or give it a custom_derivative.",
+                      draws_[number].place.text(), draws_[number].distribution));
+    }
     // A density comes after its draw, so even a graph with no loops needs repeated passes.
     for (bool changed = true; changed;) {
       changed = false;
@@ -115,7 +123,8 @@ class Chooser {
   Estimator choice(Id draw_node) const {
     const ir::DrawInfo& draw = draws_[g_[draw_node].draw()];
     if (draw.requested != Estimator::automatic) return draw.requested;
-    return draw.discrete || role_[draw_node].jump != none ? Estimator::score : Estimator::pathwise;
+    const bool jumps = role_[draw_node].jump != none || inner_jump_.contains(g_[draw_node].draw());
+    return draw.discrete || jumps ? Estimator::score : Estimator::pathwise;
   }
 
   bool visit(Id id) {
@@ -124,9 +133,19 @@ class Chooser {
     if (node.op == Op::density) return visit_density(id);
     if (!role_[id].used) return false;
     bool changed = false;
-    for (std::size_t k = 0; k < node.operands.size(); ++k)
-      changed = role_[node[k]].merge(operand_role(id, k)) || changed;
+    for (std::size_t k = 0; k < node.operands.size(); ++k) {
+      const Id x = node[k];
+      changed = role_[is_past_first_step(node, k) ? g_[x][1] : x].merge(operand_role(id, k)) || changed;
+    }
     return changed;
+  }
+
+  /// Whether operand `k` is a loop's state that a step has certainly replaced, so that it is not the first value.
+  bool is_past_first_step(const Node& node, std::size_t k) const {
+    if (g_[node[k]].op != Op::carried) return false;
+    const Id running = g_.loops[g_[node[k]].region].running;
+    if (running != none && !g_.is_constant(g_[running][0], 1)) return false;
+    return node.op == Op::result || (node.op == Op::select && k == 2 && node[0] == running);
   }
 
   bool visit_density(Id id) {
@@ -203,7 +222,8 @@ class Chooser {
           fmt::format("{} moves {}, which {}; the score estimator needs a fixed support, so it would be biased. "
                       "{}, or {}.",
                       start, describe_jump(role.jump), was_asked ? "was told to be scored" : "must be scored",
-                      was_asked ? "Use Estimator::automatic for that draw"
+                      was_asked                           ? "Use Estimator::automatic for that draw"
+                      : inner_jump_.contains(jump.draw()) ? "Give its draw() a custom_derivative"
                                 : "Replace the jump after the draw with smooth_step (which is biased)",
                       as_data));
     }
@@ -225,6 +245,8 @@ class Chooser {
       report.reason = role.used ? "no parameter moves it, so it adds no term" : "the objective does not use it";
     } else if (draw.discrete) {
       report.reason = "it is discrete";
+    } else if (inner_jump_.contains(density.draw())) {
+      report.reason = "its sampler makes a random choice";
     } else {
       report.reason = role.jump == none ? "it reaches no jump" : "it reaches " + describe_jump(role.jump);
     }
@@ -234,6 +256,7 @@ class Chooser {
   const Graph& g_;
   std::vector<ir::DrawInfo>& draws_;
   std::vector<Role> role_;
+  std::set<int> inner_jump_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 // earlier steps' scores, so the adjoint is the cost-to-go and no new loop is needed. Read `rewrite`, then `credit`.
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <map>
 
 #include "host/ir/rewriter.hpp"
@@ -70,7 +71,11 @@ class CreditAssigner : public ir::Rewriter {
     const int number = dependence_.number[density.draw];
     if (number == none) return;
     const bool fits = in_critic_[density.critic] && in.symbols->draws[node.draw()].fit_critic;
-    const Id critic = fits ? now[density.critic] : frozen(now[density.critic]);
+    const Id guess = fits ? now[density.critic] : frozen(now[density.critic]);
+    // Any guess is unbiased, and one in an unselected arm need not be finite.
+    const Id infinity = out.constant(std::numeric_limits<double>::infinity());
+    const Id is_finite = out.make(Op::less, {out.make(Op::abs, {guess}), infinity});
+    const Id critic = out.select(is_finite, guess, out.constant(0));
     scores_[0][number] = out.make(Op::score, {now[density.log_density], now[density.mask], critic}, node.attribute);
   }
 

@@ -2,8 +2,18 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <type_traits>
 
 #include "montegrad/detail/api.hpp"
+#include "montegrad/error.hpp"
+
+/// The line to blame for an operation. What the library traces is blamed on the user's last line.
+#ifdef MONTEGRAD_INSIDE
+#define MONTEGRAD_CALLER ::montegrad::Place()
+#else
+#define MONTEGRAD_CALLER ::montegrad::Place::current()
+#endif
 
 namespace montegrad::detail {
 
@@ -12,6 +22,44 @@ struct Handle {
   std::uint64_t trace = 0;
   int node = 0;
   double constant = 0;
+  /// Where it was last copied. An operator has no default arguments, so it learns its line from its operands.
+  Place place{};
+};
+
+/// A handle in a C++ variable. A loop's body is traced once, so the tracer watches for one that updates an older variable.
+class MONTEGRAD_API Variable : public Handle {
+ public:
+  constexpr Variable(const Handle& value = {}) noexcept : Handle(value) {
+    if (!std::is_constant_evaluated()) born_ = loops_so_far();
+  }
+  constexpr Variable(const Variable& other, Place where = {}) noexcept : Variable(static_cast<const Handle&>(other)) {
+    if (!std::is_constant_evaluated()) other.note_read();
+    if (where.line != 0) place = where;
+  }
+  constexpr Variable& operator=(const Variable& other) noexcept {
+    if (this == &other) return *this;
+    if (!std::is_constant_evaluated()) note_assignment(other);
+    Handle::operator=(other);
+    return *this;
+  }
+  ~Variable() = default;
+
+  void note_read() const noexcept;
+
+ private:
+  static std::uint64_t loops_so_far() noexcept;
+  void note_assignment(const Variable& from) const noexcept;
+  std::uint64_t born_ = 0;
+};
+
+/// A pointer that a move only copies, so that what holds it is never empty.
+template <class T>
+struct Shared : std::shared_ptr<T> {
+  Shared() = default;
+  Shared(std::shared_ptr<T> pointer) noexcept : std::shared_ptr<T>(std::move(pointer)) {}
+  Shared(const Shared&) = default;
+  Shared& operator=(const Shared&) = default;
+  ~Shared() = default;
 };
 
 /// The library's way in to the private parts of public classes.

@@ -14,6 +14,10 @@ class Bernoulli {
   static Bernoulli from_prob(Real prob, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   static Support support() { return Support::finite(2); }
   Int draw_latent() const;

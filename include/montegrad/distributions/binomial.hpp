@@ -11,8 +11,13 @@ class Binomial {
  public:
   static constexpr std::string_view name = "Binomial";
   static Binomial from_prob(Real trials, Real prob, Place place = Place::current());
+  static Binomial from_logit(Real trials, Real logit, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Support support() const { return {.low = 0, .high = trials_, .discrete = true}; }
   Real draw() const;
 

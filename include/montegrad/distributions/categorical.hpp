@@ -16,6 +16,10 @@ class Categorical {
   static Categorical from_probs(const Vector& probs, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   Support support() const { return Support::finite(log_probs_.size()); }
   Int draw_latent() const;

@@ -11,8 +11,13 @@ class Geometric {
  public:
   static constexpr std::string_view name = "Geometric";
   static Geometric from_prob(Real prob, Place place = Place::current());
+  static Geometric from_logit(Real logit, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   static Support support() { return {.low = 0, .discrete = true}; }
   Real draw() const;

@@ -13,6 +13,10 @@ class Logistic {
   Logistic(Real loc, Real scale, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   static Support support() { return {}; }
   Real draw() const;

@@ -13,6 +13,10 @@ class RelaxedBernoulli {
   static RelaxedBernoulli from_logit(Real temperature, Real logit, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   static Support support() { return {.low = 0, .high = 1}; }
   Real draw_latent() const;
   static Real from_latent(Real latent);

@@ -13,9 +13,16 @@ class StudentT {
   StudentT(Real df, Real loc, Real scale, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   static Support support() { return {}; }
   Real draw() const;
+  Vector draw_latent() const;
+  static Real from_latent(const Vector& latent);
+  Real latent_log_prob(const Vector& latent) const;
 
  private:
   Real df_, loc_, scale_;

@@ -13,11 +13,18 @@ class TruncatedNormal {
   TruncatedNormal(Real loc, Real scale, Real low, Real high, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   Support support() const { return {low_, high_}; }
   Real draw() const;
 
  private:
+  /// How far the log density has fallen from the mode.
+  Real drop(Real x) const;
+
   Real loc_, scale_, low_, high_;
   // In standard units, mirrored if need be so that most of the window is above 0.
   Real direction_, near_bound_, start_, width_;

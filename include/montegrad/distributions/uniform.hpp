@@ -13,6 +13,10 @@ class Uniform {
   Uniform(Real low, Real high, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   Support support() const { return {low_, high_}; }
   Real draw() const;

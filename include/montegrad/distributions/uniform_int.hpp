@@ -14,6 +14,10 @@ class UniformInt {
   explicit UniformInt(int count, Place place = Place::current());
 
   Real log_prob(Real x) const;
+  Real cdf(Real x) const;
+  Real log_cdf(Real x) const;
+  Real log_survival(Real x) const;
+  Real quantile(Real p) const;
   Real entropy() const;
   Support support() const { return Support::finite(count_); }
   Int draw_latent() const;

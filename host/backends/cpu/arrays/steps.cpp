@@ -141,7 +141,7 @@ Step plan_rows_of(const Resolved& r) {
         if (!is_search) {
           return pieces.for_each_point(0, pieces.count(), [&](const Offsets& o) {
             double sum = 0;
-            for (Size k = 0; k < width; ++k)
+            for (Size k = stride < 0 ? width - 1 : 0; 0 <= k && k < width; k += stride)
               reinterpret_cast<Real*>(to)[o[0] + k * to_step] = static_cast<Real>(sum += from[o[1] + k * from_step]);
           });
         }

@@ -138,7 +138,7 @@ void TaskWriter::write_statement(const Statement& s) {
     case Kind::scatter: return write_scatter(s);
     case Kind::cumsum:
       line("double v{} = 0;", names_);
-      open("for (int i3 = 0; i3 < {}; ++i3)", width);
+      open("for (int i3 = {}; 0 <= i3 && i3 < {}; i3 += {})", ins.stride < 0 ? width - 1 : 0, width, ins.stride);
       write(ins.out[0], format("v{} += {}", names_++, read(ins.in[0])));
       return close();
     case Kind::search: {

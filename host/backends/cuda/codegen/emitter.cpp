@@ -317,11 +317,15 @@ class Emitter : SourceWriter {
               n.width(), in_row(i));
         });
       case Op::row_cumsum:
+      case Op::row_tail_sum: {
+        const std::string place =
+            format("i * {} + {}", n.width(), n.op == Op::row_cumsum ? "j" : format("({} - j)", n.width() - 1));
         declare(id);
         return line(
             "each<{}>([&](int i) {{ running_sum<Real, {}>([&](int j, Real r) {{ return r + {}; }}, "
             "[&](int j, Real r) {{ {} = r; }}); }});",
-            n.length / n.width(), n.width(), in_row("i"), at(id, format("i * {} + j", n.width())));
+            n.length / n.width(), n.width(), at(n[0], place), at(id, place));
+      }
       case Op::search: {
         const auto [array, row, stride, x] = n.as<ir::Search>();
         if (s_[array].length == 1) return define_scalar(id, format("{} <= {}", name(array), name(x)));

@@ -1,0 +1,34 @@
+// Finding the line behind a bad result, by running samples again in the interpreter. A good run pays nothing.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "host/engine/hoisted.hpp"
+
+namespace montegrad::engine {
+
+struct Replay {
+  const ir::Graph& model;  // before differentiation
+  const Snapshots& inputs;
+  kernels::Slice slice;
+  kernels::u64 sample = 0;
+};
+
+struct Blame {
+  Place place;
+  std::string text;  // such as "log(-0.5) is NaN"
+};
+
+/// The operation that made the sample's cost a NaN or an infinity. One in an unselected arm is never blamed.
+std::optional<Blame> blame_cost(const Replay& replay);
+/// The same for its gradient.
+std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& differentiated);
+
+/// A differentiated square root whose argument is positive in some of the slice's first samples, and 0 in others.
+std::optional<Place> find_root_that_reaches_zero(const Replay& replay);
+
+/// For messages.
+std::string show(double x);
+
+}  // namespace montegrad::engine

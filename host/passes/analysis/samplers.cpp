@@ -1,0 +1,50 @@
+#include "host/passes/analysis/samplers.hpp"
+
+#include <algorithm>
+
+namespace montegrad::passes {
+namespace {
+
+bool is_choice(const Node& node) {
+  return node.attribute.kind == ir::Attribute::Kind::seam && node.seam() == ir::Seam::in_sampler;
+}
+
+}  // namespace
+
+std::set<int> find_jumps_in_samplers(const Graph& g) {
+  std::set<int> found;
+  if (std::ranges::none_of(g.nodes, is_choice)) return found;
+  const auto is_continuous = [&](const Node& n) { return n.op == Op::draw && !g.symbols->draws[n.draw()].discrete; };
+  const auto is_opaque = [&](const Node& n, std::size_t k) {
+    return n.op == Op::draw || n.op == Op::stop_gradient || (n.op == Op::checked && k > 0) ||
+           (n.op == Op::attach && k == 2) || !is_data_edge(n, k);
+  };
+  const auto depends = [&](const Node& n, std::size_t k) { return !is_opaque(n, k); };
+  const Flags parametric = ir::find_downstream(
+      g, [&](Id id) { return g[id].op == Op::input && g.symbols->inputs[g[id].input()].is_param; },
+      [&](const Node& n, std::size_t k) { return is_continuous(n) || depends(n, k); });
+  Flags is_drawn(g.size());
+  for (const Node& node : g.nodes) {
+    if (is_continuous(node)) is_drawn[node[0]] = 1;
+  }
+  const Flags in_draw = ir::find_upstream(g, [&](Id id) { return is_drawn[id]; }, depends);
+  const Flags in_value = ir::find_upstream(
+      g, [&](Id id) { return is_drawn[id]; },
+      [&](const Node& n, std::size_t k) { return depends(n, k) && is_differentiable(g, n, k); });
+
+  Flags decides(g.size()), ends_loop(g.size());
+  for (Id id = 0; id < g.size(); ++id) {
+    if (!in_draw[id] || !is_choice(g[id]) || !parametric[g[id][0]]) continue;
+    decides[g[id][0]] = 1;
+    ends_loop[g[id][0]] = g.loops[g[id].region].running == g[id][0];
+  }
+  decides = ir::find_upstream(g, [&](Id id) { return decides[id]; }, depends);
+  ends_loop = ir::find_upstream(g, [&](Id id) { return ends_loop[id]; }, depends);
+  for (Id id = 0; id < g.size(); ++id) {
+    if (g[id].op != Op::noise || !(ends_loop[id] || (decides[id] && !in_value[id]))) continue;
+    if (const int draw = g.symbols->sites[g[id].site()].draw; draw != none) found.insert(draw);
+  }
+  return found;
+}
+
+}  // namespace montegrad::passes

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "host/passes/logs/scaled.hpp"
+
+namespace montegrad::passes {
+
+/// Builds 1 + x and 1 - x without the addition, where the form of x allows: 1 - sigmoid(a) is sigmoid(-a).
+class Complements {
+ public:
+  Complements(Builder& out, ScaledForms& forms) : out_(out), forms_(forms) {}
+
+  /// For a held draw. Either log may be `none`.
+  void declare(Id x, Id log_of_one_minus, Id log_of_one_plus) { declared_[x] = {log_of_one_minus, log_of_one_plus}; }
+  /// 1 + sign * x, or `none`.
+  Id find(Id x, int sign);
+
+ private:
+  Id one_minus(const Node& x);
+  Id call(Op op, double factor, Id x) { return out_.make(op, {out_.mul(out_.constant(factor), x)}); }
+
+  Builder& out_;
+  ScaledForms& forms_;
+  std::unordered_map<Id, std::pair<Id, Id>> declared_;
+};
+
+}  // namespace montegrad::passes
