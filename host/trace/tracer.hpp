@@ -59,7 +59,7 @@ class Tracer {
     return node(detail::Access::handle(value), type_of<T>);
   }
 
-  detail::Handle handle(Id id) const { return {.trace = serial_, .node = id}; }
+  detail::Handle handle(Id id) const { return {.trace = serial_, .node = id, .size = b[id].length}; }
   template <class T>
   T wrap(Id id) const {
     if constexpr (std::is_same_v<T, Vector>) {

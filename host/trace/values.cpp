@@ -75,7 +75,7 @@ detail::Handle Int::narrow(double value) {
   return {.constant = value};
 }
 
-Real::Real(Int value) : handle_(detail::Access::handle(value)) {
+Real::Real(Int value) : handle_(detail::Access::handle(value).copy({})) {
   if (handle_.trace != 0) *this = apply<Real>(Op::to_real, value);
 }
 
@@ -95,8 +95,8 @@ Real Vector::operator[](Index i) const {
 
 Vector Vector::slice(Index first, int count) const {
   const Tracer& t = Tracer::at(first.place);
-  if (count < 1 || count > size_) {
-    t.fail(fmt::format("slice was asked for {} elements; it must take from 1 to {}. Check the count.", count, size_));
+  if (count < 1 || count > size()) {
+    t.fail(fmt::format("slice was asked for {} elements; it must take from 1 to {}. Check the count.", count, size()));
   }
   return t.wrap<Vector>(load(*this, first, 1, count));
 }

@@ -18,6 +18,7 @@ class Bool {
   template <std::same_as<bool> T>
   Bool(T value) : handle_(detail::Handle{.constant = value ? 1.0 : 0.0}) {}
   explicit operator bool() const = delete;  // use select(condition, a, b), or fold_until for a loop
+  MONTEGRAD_COPIED_AS_VARIABLE(Bool)
 
  private:
   friend detail::Access;
@@ -31,6 +32,7 @@ class Int {
   Int() = default;
   template <std::integral T>
   Int(T value) : handle_(narrow(static_cast<double>(value))) {}
+  MONTEGRAD_COPIED_AS_VARIABLE(Int)
 
  private:
   friend detail::Access;
@@ -48,9 +50,7 @@ class Real {
   Real(T value, Place place = MONTEGRAD_CALLER)
       : handle_(detail::Handle{.constant = static_cast<double>(value), .place = place}) {}
   Real(Int value);
-  constexpr Real(const Real& other, Place place = MONTEGRAD_CALLER) noexcept : handle_(other.handle_, place) {}
-  Real& operator=(const Real&) = default;
-  ~Real() = default;
+  MONTEGRAD_COPIED_AS_VARIABLE(Real)
 
  private:
   friend detail::Access;
@@ -76,21 +76,17 @@ class Vector {
   /// Constants. Use `Data` for values that change between runs.
   explicit Vector(std::span<const double> elements);
   static Vector filled(int size, Real value);
-  Vector(const Vector& other, Place place = MONTEGRAD_CALLER) noexcept
-      : handle_(other.handle_, place), size_(other.size_) {}
-  Vector& operator=(const Vector&) = default;
-  ~Vector() = default;
+  MONTEGRAD_COPIED_AS_VARIABLE(Vector)
 
-  int size() const { return size_; }
+  int size() const { return handle_.size; }
   Real operator[](Index i) const;
   /// `count` elements from `first` on.
   Vector slice(Index first, int count) const;
 
  private:
   friend detail::Access;
-  Vector(detail::Handle handle, int size) : handle_(handle), size_(size) {}
+  Vector(detail::Handle handle, int size) : handle_(handle) { handle_.size = size; }
   detail::Variable handle_;
-  int size_;
 };
 
 /// Traced numbers in rows.

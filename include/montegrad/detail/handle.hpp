@@ -21,6 +21,7 @@ namespace montegrad::detail {
 struct Handle {
   std::uint64_t trace = 0;
   int node = 0;
+  int size = 1;
   double constant = 0;
   /// Where it was last copied. An operator has no default arguments, so it learns its line from its operands.
   Place place{};
@@ -32,18 +33,14 @@ class MONTEGRAD_API Variable : public Handle {
   constexpr Variable(const Handle& value = {}) noexcept : Handle(value) {
     if (!std::is_constant_evaluated()) born_ = loops_so_far();
   }
-  constexpr Variable(const Variable& other, Place where = {}) noexcept : Variable(static_cast<const Handle&>(other)) {
-    if (!std::is_constant_evaluated()) other.note_read();
-    if (where.line != 0) place = where;
+  constexpr Variable copy(Place where) const noexcept {
+    if (!std::is_constant_evaluated()) note_read();
+    return Handle{trace, node, size, constant, where.line != 0 ? where : place};
   }
-  constexpr Variable& operator=(const Variable& other) noexcept {
-    if (this == &other) return *this;
+  constexpr void assign(const Variable& other) noexcept {
     if (!std::is_constant_evaluated()) note_assignment(other);
-    Handle::operator=(other);
-    return *this;
+    static_cast<Handle&>(*this) = other;
   }
-  ~Variable() = default;
-
   void note_read() const noexcept;
 
  private:
@@ -51,6 +48,20 @@ class MONTEGRAD_API Variable : public Handle {
   void note_assignment(const Variable& from) const noexcept;
   std::uint64_t born_ = 0;
 };
+
+/// The members through which a traced value is copied. As templates they leave it trivially copyable, without which
+/// -Wall rejects `for (const Real x : xs)`, and a call prefers them to the volatile ones.
+#define MONTEGRAD_COPIED_AS_VARIABLE(T)                                                    \
+  template <class = void>                                                                  \
+  constexpr T(const T& other, Place place = MONTEGRAD_CALLER) noexcept : handle_(other.handle_.copy(place)) {} \
+  template <class = void>                                                                  \
+  constexpr T& operator=(const T& other) noexcept {                                        \
+    handle_.assign(other.handle_);                                                         \
+    return *this;                                                                          \
+  }                                                                                        \
+  T(T&&) = default;                                                                        \
+  T(const volatile T&) = delete;                                                           \
+  T& operator=(const volatile T&) = delete;
 
 /// A pointer that a move only copies, so that what holds it is never empty.
 template <class T>
