@@ -24,7 +24,7 @@ T noise(bool normal, int length) {
   using kernels::Packing;
   Tracer& t = Tracer::current();
   if (length < 1 || length > ir::limits::array_length) {
-    t.fail(fmt::format("{} noise values were asked for; it must be at least 1 and at most {}. Check the size.", length,
+    t.fail(fmt::format("{} noise values were asked for; it must be at least 1, and the limit is {}. Check the size.", length,
                        ir::limits::array_length));
   }
   const ir::Graph& g = t.b.graph();

@@ -131,6 +131,20 @@ void calls_that_an_overload_would_break() {
   expect(program.estimate({}).samples() == 1 << 16, "default options");
 }
 
+/// Built with -Wall -Werror, which rejects such a loop over a type that has a copy constructor.
+void plain_values() {
+  static_assert(std::is_trivially_copyable_v<mg::Real> && std::is_trivially_copyable_v<mg::Vector>);
+  mg::Real (*const logarithm)(mg::Real) = mg::log;
+  const auto root = static_cast<mg::Vector (*)(const mg::Vector&)>(&mg::sqrt);
+  mg::Real (*const power)(mg::Real, mg::Real) = &mg::pow;
+  const auto model = [&] {
+    mg::Real total = 0;
+    for (const mg::Real x : std::vector<mg::Real>{1, 4}) total += logarithm(x) + power(x, 2) + root({x, x})[0];
+    return total;
+  };
+  expect(near(mg::compile(model).estimate().value().mean, std::log(4) + 20), "values by copy, and functions by address");
+}
+
 /// Fields may be added only after these.
 void options_by_position() {
   const mg::CompileOptions compile{mg::Device::cpu,     mg::Precision::float64, mg::Baseline::none,
@@ -207,6 +221,7 @@ int main() {
   own_names();
   destructuring();
   calls_that_an_overload_would_break();
+  plain_values();
   options_by_position();
   expect(exhaustive({}, {}, {}, {}, mg::Sgd{}) == 2, "exhaustive visits");
   the_same_noise();

@@ -159,7 +159,7 @@ TEST_P(Tails, ACostThatMagnifiesTheRoundingOfADrawGivesAWarning) {
     EXPECT_FALSE(at(2));
     return at(0.002);
   };
-  EXPECT_TRUE(warns([&] { return log(gammas()[0]); }));
+  EXPECT_TRUE(warns([&] { return log(sin(gammas()[0] / 100)); }));
   EXPECT_TRUE(warns([&] {
     const Vector z = gammas();
     return z[0] / sum(z);
@@ -174,6 +174,17 @@ TEST_P(Tails, ALogOfAZeroThatAParameterMovesGivesAWarning) {
   EXPECT_TRUE(support::has_warning(mixture.estimate({.samples = 64}), "a 0 that a parameter moves"));
   weight.set(0.5);
   EXPECT_FALSE(support::has_warning(mixture.estimate({.samples = 64}), "a 0 that a parameter moves"));
+}
+
+TEST_P(Tails, AMixtureWeightOfZeroThatADrawAndAParameterMoveIsAnError) {
+  mg::Param share("share", 0.0);
+  const mg::Program program = compile([&] {
+    const Real weight = share * sigmoid(mg::standard_normal());
+    return mg::logsumexp({log1p(-weight) - 4, log(weight) - 2});
+  });
+  support::expect_error([&] { program.estimate({.samples = 64}); }, {"tails_test.cpp:", "above 0, since a parameter moves it"});
+  share.set(0.1);
+  EXPECT_TRUE(program.estimate({.samples = 64}).warnings().empty());
 }
 
 TEST_P(Tails, AnImpossibleOutcomeThatNoParameterCanBringInIsNoError) {

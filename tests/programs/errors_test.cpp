@@ -88,8 +88,11 @@ TEST_P(RunErrors, ANonFiniteGradient) {
 
 TEST_P(RunErrors, ANaNThatAComparisonOrMaxWouldHide) {
   expect_fails_then_works([&](Bool rare) { return select(sqrt(select(rare, -1, 1)) > 2, 1, 0); },
-                          {"comparison at or after this line is NaN"});
+                          {"comparison", "is NaN"});
   expect_fails_then_works([&](Bool rare) { return max(sqrt(select(rare, -1, 1)), 0); }, {"The cost is NaN"});
+  expect_fails_then_works([&](Bool rare) { const Real z = select(rare, 1000, 1); return select(exp(2 * z) - exp(z) > 0, 1, 0); },
+                          {"comparison", "is NaN"});
+  expect_fails_then_works([&](Bool rare) { return search_sorted({0.0, 1.0}, log(select(rare, -1, 1))); }, {"is NaN"});
 }
 
 TEST_P(RunErrors, IntegerFaults) {
@@ -216,6 +219,36 @@ TEST(Lifetimes, AProgramKeepsItsInputsAlive) {
     return on_cpu([&] { return mu * mu; });
   }();
   EXPECT_EQ(program.estimate().value().mean, 9);
+}
+
+// NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move,performance-move-const-arg)
+TEST(Lifetimes, WhatWasMovedFromWorksOrSaysSo) {
+  mg::Param mu("mu", 0.5);
+  mg::Program program = on_cpu([&] { return mg::sample(mg::Normal(mu, 1)); });
+  mg::Estimate estimate = program.estimate(few);
+  mg::Optimizer optimizer;
+  const auto others = std::tuple(std::move(mu), std::move(program), std::move(estimate), std::move(optimizer));
+  support::expect_identical(program.estimate(few), estimate, {mu});
+  expect_error([&] { optimizer.descend(estimate); }, {"moved"});
+}
+// NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move,performance-move-const-arg)
+
+TEST(Lifetimes, AProgramMayBeReplacedInItsOwnCallback) {
+  mg::Param mu("mu", 0.5);
+  const auto fresh = [&] { return on_cpu([&] { return square(mg::sample(mg::Normal(mu, 1))); }); };
+  mg::Program program = fresh();
+  const auto replace = [&](const auto&...) { return program = fresh(), true; };
+  const mg::Estimate watched = program.estimate({.on_progress = replace});
+  support::expect_identical(watched, program.estimate(), {mu});
+  EXPECT_TRUE(program.estimate_until({.std_error = 0.01, .on_progress = replace}).met);
+  EXPECT_EQ(mg::minimize(program, {.steps = 3, .on_step = replace}).values.size(), 3U);
+}
+
+TEST(Names, ThatTwoParametersShareGetAWarning) {
+  const mg::Param first("w", 1.0), second("w", 2.0);
+  const mg::Param copy = first;  // NOLINT(performance-unnecessary-copy-initialization)
+  EXPECT_TRUE(support::has_warning(on_cpu([&] { return first * second; }).estimate(), "both named w"));
+  EXPECT_TRUE(on_cpu([&] { return first * copy; }).estimate().warnings().empty());
 }
 
 TEST(Names, StayText) {

@@ -26,7 +26,8 @@ std::string difference(const Statistics& found, const Statistics& right, double 
   double scale = 1;
   for (const mg::Statistic& s : right) scale = std::max(scale, std::abs(s.mean));
   for (int k = 0; k <= parameters; ++k) {
-    const double allowed = errors * std::hypot(found[k].std_error, right[k].std_error) + rounding * scale;
+    const double spread = std::hypot(found[k].std_error, right[k].std_error);  // NaN if a few batches agree
+    const double allowed = errors * std::fmax(spread, 0) + rounding * scale;
     if (std::abs(found[k].mean - right[k].mean) <= allowed) continue;
     return (std::ostringstream() << "component " << k << " is " << found[k] << ", and should be " << right[k]).str();
   }

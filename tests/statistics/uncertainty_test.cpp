@@ -69,6 +69,49 @@ TEST(Warnings, HeavyTailsAndRareEvents) {
   EXPECT_EQ(doubted([&] { return max(mg::sample(mg::Normal(mu, 1)) - 2, 0); }), 0);
 }
 
+TEST(Warnings, AFairCoinIsNoRareEventAndHasNoErrorOfZero) {
+  const mg::Param logit("logit", 0.0);
+  const mg::Program coin = on_cpu([&] { return mg::sample(mg::Bernoulli::from_logit(logit)); });
+  for (const std::uint64_t samples : {9, 16, 24, 32, 48, 57, 64, 100, 128, 256, 512, 1024}) {
+    int doubted = 0;
+    for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+      const mg::Estimate e = coin.estimate({.samples = samples, .seed = seed});
+      doubted += e.warnings().empty() ? 0 : 1;
+      EXPECT_TRUE(e.value().std_error != 0 || !e.warnings().empty()) << e;
+    }
+    EXPECT_LT(doubted, 10) << samples << " samples";
+  }
+}
+
+TEST(SobolErrors, AtAKinkCoverOrWarn) {
+  const mg::Param spot("spot", 100.0);
+  mg::Data strike("strike", 100.0);
+  const mg::Program call = on_cpu([&] { return max(spot * exp(mg::sample(mg::Normal(-0.02, 0.2))) - strike, 0); },
+                                  {.sampling = mg::Sampling::sobol});
+  constexpr int runs = 4000;
+  int warned = 0, missed = 0;
+  for (unsigned run = 0; run < runs; ++run) {
+    strike.set(80 + 40.0 * run / runs);
+    const mg::Estimate e = call.estimate({.samples = 1 << 12, .seed = run});
+    const double delta = std::erfc(-(std::log(100 / strike.get()) + 0.02) / 0.2 / std::sqrt(2)) / 2;
+    warned += e.warnings().empty() ? 0 : 1;
+    missed += e.warnings().empty() && !e.grad(spot).interval().contains(delta) ? 1 : 0;
+  }
+  EXPECT_LT(warned, runs / 10);
+  EXPECT_LT(missed, 0.05 * (runs - warned));
+}
+
+TEST(SobolErrors, AKinkBesideASmoothTermIsStillSeen) {
+  const mg::Param mu("mu", 0.0);
+  const auto model = [&] {
+    const Real z = mg::sample(mg::Normal(mu, 1));
+    return max(z - 0.4091244, 0) + 0.1 * sin(z);
+  };
+  const mg::Estimate e = on_cpu(model, {.sampling = mg::Sampling::sobol}).estimate({.seed = 671});
+  EXPECT_TRUE(has_warning(e, "uncertainty_test.cpp:"));
+  EXPECT_TRUE(has_warning(e, "the same number of samples on each side"));
+}
+
 TEST(Warnings, AParameterWithNoEffect) {
   const mg::Param idle("idle", 1.0), used("used", 1.0);
   const mg::Estimate e = on_cpu([&] { return stop_gradient(idle) * mg::sample(mg::Normal(used, 1)); }).estimate();
@@ -88,6 +131,25 @@ TEST_P(Resolution, AScaleTooSmallForFloat32) {
     for (const mg::Program& program : {fixed, varying})
       EXPECT_EQ(has_warning(program.estimate({.samples = 64}), "too small"), is_small && is_single());
   }
+}
+
+TEST_P(Resolution, ADifferenceOfDataKeepsItsDigitsInATableOfAnySize) {
+  const mg::Param w("w", 1.0);
+  for (const int rows : {65500, 65600}) {
+    std::vector<double> seconds(rows);
+    for (int i = 0; i < rows; ++i) seconds[i] = 1.7e9 + i % 100;
+    const mg::Data t("t", seconds);
+    expect_right(compile_pair([&] { return w * (t[mg::sample(mg::UniformInt(rows))] - 1.7e9); }), {w}, {49.5, 49.5});
+  }
+}
+
+TEST_P(Resolution, TheSlopesOfARunningSumWhoseLaterTermsAreSmall) {
+  constexpr int n = 30;
+  std::vector<double> exact(n + 2);
+  for (int k = n; k > 0; --k) exact[k] = exact[k + 1] - std::exp(-k);
+  exact[0] = -exact[1];
+  exact.pop_back();
+  expect_at(OF(sum(exp(-cumsum(x)))), std::vector<double>(n, 1), exact);
 }
 
 class Targets : public testing::Test {
@@ -111,6 +173,18 @@ TEST_F(Targets, SayWhenTheBudgetRunsOut) {
   EXPECT_EQ(estimate.samples(), 50000U);
   support::expect_error([&] { program.estimate_until({}); }, {"one must be positive"});
   support::expect_error([&] { program.estimate_until({.std_error = 1, .max_samples = 5}); }, {"min_samples is 4096"});
+}
+
+TEST_F(Targets, AreNotMetBelowTheRounding) {
+  const mg::Param spot("spot", 100.1), rate("rate", 0.05);
+  const auto model = [&] { return spot * exp(rate * mg::standard_uniform()); };
+  for (const Precision precision : {Precision::float32, Precision::float64}) {
+    const auto [estimate, met] =
+        on_cpu(model, {.precision = precision, .sampling = mg::Sampling::sobol}).estimate_until({.std_error = 1e-7});
+    EXPECT_EQ(met, precision == Precision::float64);
+    EXPECT_EQ(has_warning(estimate, "down to its rounding"), !met);
+    EXPECT_NEAR(estimate.value().mean, 100.1 * std::expm1(0.05) / 0.05, 3 * estimate.value().std_error);
+  }
 }
 
 TEST_F(Targets, NeverAcceptAZeroErrorFromARandomTerm) {

@@ -24,22 +24,24 @@ namespace bm = boost::math;
 using Numbers = Law::Numbers;
 constexpr double inf = std::numeric_limits<double>::infinity();
 
-/// What the tests ask of an oracle: the CDF and the density at x.
-using Point = std::pair<long double, long double>;
+/// What the tests ask of an oracle at x.
+struct Point {
+  long double below, density, above = 1 - below;
+};
 
 template <class Distribution>
 Point at(const Distribution& d, double x, bool discrete = false) {
   const auto [low, high] = range(d);
-  if (x < low || x > high) return {x > high ? 1 : 0, 0};
+  if (x < low || x > high) return {x > high ? 1.0 : 0.0, 0};
   const double inside = discrete ? std::floor(x) : x;
-  return {cdf(d, inside), !discrete && (x == low || x == high) ? 0 : pdf(d, inside)};
+  return {cdf(d, inside), !discrete && (x == low || x == high) ? 0 : pdf(d, inside), cdf(complement(d, inside))};
 }
 
 /// Of a draw that becomes `y`, a draw from `d`, under an increasing map with this slope.
 template <class Distribution>
 Point mapped(const Distribution& d, double y, double slope) {
-  if (std::isinf(y)) return {y > 0 ? 1 : 0, 0};
-  return {cdf(d, y), pdf(d, y) * slope};
+  if (std::isinf(y)) return {y > 0 ? 1.0 : 0.0, 0};
+  return {cdf(d, y), pdf(d, y) * slope, cdf(complement(d, y))};
 }
 
 Point relaxed_at(double temperature, double logit, double x) {
@@ -49,20 +51,24 @@ Point relaxed_at(double temperature, double logit, double x) {
 
 Point truncated_at(const Numbers& p, double x) {
   const bm::normal_distribution<long double> normal(p[0], p[1]);
-  const auto up_to = [&](double y) { return p[2] > p[0] ? -cdf(complement(normal, y)) : cdf(normal, y); };
-  const long double mass = up_to(p[3]) - up_to(p[2]);
-  return {(up_to(std::clamp(x, p[2], p[3])) - up_to(p[2])) / mass, x < p[2] || x > p[3] ? 0 : pdf(normal, x) / mass};
+  const auto mass = [&](double from, double to) {
+    return from > p[0] ? cdf(complement(normal, from)) - cdf(complement(normal, to)) : cdf(normal, to) - cdf(normal, from);
+  };
+  const double inside = std::clamp(x, p[2], p[3]);
+  const long double whole = mass(p[2], p[3]);
+  return {mass(p[2], inside) / whole, x != inside ? 0 : pdf(normal, x) / whole, mass(inside, p[3]) / whole};
 }
 
 Point softmax_at(const Numbers& logits, double x) {
-  long double total = 0, below = 0, own = 0;
+  long double total = 0, below = 0, own = 0, above = 0;
   for (int k = 0; k < std::ssize(logits); ++k) {
     const long double weight = std::exp(static_cast<long double>(logits[k]) - std::ranges::max(logits));
     total += weight;
     below += k <= x ? weight : 0;
     own += k == x ? weight : 0;
+    above += k > x ? weight : 0;
   }
-  return {below / total, own / total};
+  return {below / total, own / total, above / total};
 }
 
 Law oracle(const std::string& name, std::vector<Numbers> cases,
@@ -73,8 +79,9 @@ Law oracle(const std::string& name, std::vector<Numbers> cases,
   return {
       .name = name,
       .cases = cases,
-      .cdf = [point](const Numbers& p, double x) { return static_cast<double>(point(p, x).first); },
-      .log_density = [point](const Numbers& p, double x) { return static_cast<double>(std::log(point(p, x).second)); }};
+      .cdf = [point](const Numbers& p, double x) { return static_cast<double>(point(p, x).below); },
+      .survival = [point](const Numbers& p, double x) { return static_cast<double>(point(p, x).above); },
+      .log_density = [point](const Numbers& p, double x) { return static_cast<double>(std::log(point(p, x).density)); }};
 }
 
 template <class Make>
@@ -85,6 +92,8 @@ Law with(Law law, Make make) {
     return mg::Sampled<Real>{value, log_prob};
   };
   law.log_prob = [make](const Vector& p, Real x) { return make(p).log_prob(x); };
+  law.tails = [make](const Vector& p, Real x) { return Law::Tails{make(p).cdf(x), make(p).log_cdf(x), make(p).log_survival(x)}; };
+  law.quantile = [make](const Vector& p, Real mass) { return make(p).quantile(mass); };
   if constexpr (requires(D d) { d.entropy(); }) law.entropy = [make](const Vector& p) { return make(p).entropy(); };
   if constexpr (requires(D d) { kl_divergence(d, d); })
     law.kl_divergence = [make](const Vector& p, const Vector& q) { return kl_divergence(make(p), make(q)); };
@@ -151,7 +160,7 @@ std::vector<Law> continuous_laws() {
 template <int Count>
 Law uniform_int() {
   const auto point = [](const Numbers& /*none*/, double x) {
-    return Point(std::clamp(std::floor(x) + 1, 0.0, double{Count}) / Count, 1.0L / Count);
+    return Point{std::clamp<long double>(std::floor(x) + 1, 0, Count) / Count, 1.0L / Count};
   };
   return with(oracle("UniformInt" + std::to_string(Count), {{0}, {0}}, point),
               [](const Vector& /*none*/) { return mg::UniformInt(Count); });

@@ -100,9 +100,17 @@ class OnBackend : public testing::TestWithParam<Setup> {
   static void expect_agreement(const Pair& programs, const Params& params, std::uint64_t samples = 203);
   /// That, and on a fast back end also `expect_unbiased`.
   static void expect_right(const Pair& programs, const Params& params, const std::vector<double>& exact);
+
+  using Function = std::function<Real(const Vector&)>;
+  /// The value of f at a point, then its gradient, as a sample computes them.
+  static std::vector<double> evaluate_at(const Function& f, const std::vector<double>& point);
+  /// They are right to a relative 2e-5, and so are they when f is computed once from the inputs.
+  static void expect_at(const Function& f, const std::vector<double>& point, const std::vector<double>& exact);
 };
 
 }  // namespace support
+
+#define OF(...) [](const Vector& x) -> Real { return __VA_ARGS__; }
 
 #define ON_EVERY_SETUP(suite)                 \
   class suite : public support::OnBackend {}; \

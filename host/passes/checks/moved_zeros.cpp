@@ -70,7 +70,8 @@ class ZeroWatcher : public ir::Rewriter {
     const Id count = out.sum(out.select(is_zero, motion_.of(log[0]), zero));
     const std::string remedy =
         "The gradient would miss what a small change brings in: keep it above 0, or make its log the parameter.";
-    if (undone_[id]) {
+    // A weight that comes from the inputs alone is one that the user can see, and the rest of the gradient stands.
+    if (undone_[id] && !log.is_same_in_all_samples()) {
       const int check = ir::append(out.edit_symbols().checks, {log.place, "a weight whose log is taken here",
                                                                "above 0, since a parameter moves it", remedy});
       return out.make(Op::checked, {now[id], out.make(Op::equal, {count, zero}), zero}, with::check(check));

@@ -3,8 +3,6 @@
 
 namespace {
 
-using Function = std::function<Real(const Vector&)>;
-
 class Derivatives : public support::OnBackend {
  protected:
   /// Each function is tried on the parameters alone, which is hoisted, and again with noise, in every sample.
@@ -50,7 +48,6 @@ std::vector<support::Setup> in_float64() {
 }
 INSTANTIATE_TEST_SUITE_P(On, Derivatives, testing::ValuesIn(in_float64()), support::name_of);
 
-#define OF(...) [](const Vector& x) -> Real { return __VA_ARGS__; }
 #define UNARY(name) OF(name(x[0]) + sum(name(x.slice(0, 2)) * x.slice(2, 2)))
 
 TEST_P(Derivatives, Arithmetic) {

@@ -87,8 +87,8 @@ TEST(WatchClampedDraws, TalliesOnlyBesideAPole) {
     const std::string graph = after("watch_clamped_draws", [&] { return f(mg::sample(mg::Gamma(0.01, 1))); });
     return graph.find("tally") != std::string::npos;
   };
-  EXPECT_TRUE(tallies([](Real z) { return log(z + z * z); }));
-  EXPECT_FALSE(tallies([](Real z) { return exp(z + z * z); }));
+  EXPECT_TRUE(tallies([](Real z) { return log(sin(z)); }));
+  EXPECT_FALSE(tallies([](Real z) { return exp(sin(z)); }));
 }
 
 }  // namespace

@@ -261,6 +261,44 @@ TEST_P(Techniques, EnumerationIsExactOnADiscreteModel) {
   for (int k = 0; k < 4; ++k) EXPECT_NEAR(e.grad(p)[k].mean, row.series("g", 4)[k], 1e-5 * row["value"]);
 }
 
+TEST_P(Techniques, EnumerationBesideALargeCost) {
+  const mg::Param logit("logit", 0.3);
+  const double spread = 0.244458311;
+  const auto coin = [&] { return Real(mg::sample(mg::Bernoulli::from_logit(logit), Estimator::enumerate)); };
+  EXPECT_NEAR(compile([&] { return 1e7 + coin(); }).estimate({.samples = 16}).grad(logit).mean, spread, 1e-6);
+  const mg::Estimate noisy = compile([&] { return 1e6 * exp(mg::standard_normal()) + coin(); }).estimate({.samples = 64});
+  EXPECT_NEAR(noisy.grad(logit).mean, spread, 1e-5);
+
+  // Which of two models explains the data.
+  const int rows = is_fast() ? 100000 : 2000;
+  const double shift = 1 / std::sqrt(rows);
+  std::vector<double> data(rows);
+  double gap = 0;
+  for (int i = 0; i < rows; ++i) gap += (data[i] = 1.4 * std::sin(i)) * shift - shift * shift / 2;
+  const mg::Data y("y", data);
+  const auto evidence = [&] {
+    const mg::Normal model(coin() * shift, 1);
+    return mg::sum(rows, [&](Int i) { return model.log_prob(y[i]); });
+  };
+  EXPECT_NEAR(compile(evidence).estimate({.samples = 16}).grad(logit).mean, spread * gap, 1e-5);
+}
+
+TEST_P(Techniques, AnUnselectedArmMayHoldAnInvalidEnumeratedDrawOrAnInfiniteBaseline) {
+  const mg::Param r("r", 0.5);
+  const auto enumerated = [&] {
+    const Real n = mg::sample(mg::UniformInt(3));
+    return select(n > 0, Real(mg::sample(mg::Bernoulli::from_prob(r / n), Estimator::enumerate)), 0);
+  };
+  expect_right(compile_pair(enumerated), {r}, {0.25, 0.5});
+  const auto guessed = [&] {
+    const Real n = mg::sample(mg::UniformInt(3));
+    return select(n > 0, mg::sample(mg::Bernoulli::from_prob(r), {.baseline = 0.5 / n}) / n, 0);
+  };
+  expect_right(compile_pair(guessed), {r}, {0.25, 0.5});
+  const auto selected = [&] { return Real(mg::sample(mg::Bernoulli::from_prob(support::per_sample(r + 1)), Estimator::enumerate)); };
+  support::expect_error([&] { compile(selected).estimate({.samples = 16}); }, {"prob is 1.5"});
+}
+
 TEST_P(Techniques, ThePathDerivativeVanishesAtTheExactPosterior) {
   const mg::Param p("p", support::truth("graphs", "elbo").at(1).series("p", 4));
   const auto elbo = [&] {
