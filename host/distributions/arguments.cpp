@@ -39,7 +39,8 @@ void Arguments::same_size(int a, int b, std::string_view arguments) const {
 }
 
 Real Arguments::at_edge(Real power, Real rest) const {
-  return select_smooth(power == 0, still_at_edge(rest, power != 0, power), select_smooth(power > 0, -infinity, infinity));
+  return select_smooth(power == 0, still_at_edge(rest, power != 0, power),
+                       select_smooth(power > 0, -infinity, infinity));
 }
 
 Real Arguments::still_at_edge(Real log_density, Bool is_inside, Real power) const {

@@ -53,11 +53,14 @@ Real kl_divergence(const Beta& p, const Beta& q) {
                        Dirichlet({q.concentration1_, q.concentration0_}, q.place_));
 }
 
-MONTEGRAD_TAILS(Beta, beta_tails({name, place_}, concentration1_, concentration0_, log(x), log1p(-x)).tails.unless(x <= 0, x >= 1))
+MONTEGRAD_TAILS(
+    Beta, beta_tails({name, place_}, concentration1_, concentration0_, log(x), log1p(-x)).tails.unless(x <= 0, x >= 1))
 
 Real Beta::quantile(Real p) const {
   const Arguments arguments{name, place_};
-  const auto at = [&](Real t) { return beta_tails(arguments, concentration1_, concentration0_, -softplus(-t), -softplus(t)); };
+  const auto at = [&](Real t) {
+    return beta_tails(arguments, concentration1_, concentration0_, -softplus(-t), -softplus(t));
+  };
   const Real t = solve_quantile(p, at, log(concentration1_ / concentration0_), -infinity, infinity, place_);
   return with_ends(arguments, p, sigmoid(t), support());
 }

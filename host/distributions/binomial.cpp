@@ -1,8 +1,8 @@
 #include "montegrad/distributions/binomial.hpp"
 
 #include "host/distributions/arguments.hpp"
-#include "host/distributions/tails.hpp"
 #include "host/distributions/counts.hpp"
+#include "host/distributions/tails.hpp"
 #include "montegrad/distributions/bernoulli.hpp"
 
 namespace montegrad {

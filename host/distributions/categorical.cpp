@@ -15,7 +15,9 @@ Vector bounded(const Vector& log_probs) { return max(log_probs, -1e30); }
 Tails tails_of(const Vector& log_probs, Real k) {
   const Vector past = cumsum(Vector::filled(log_probs.size(), 1)) - 1 - k;
   // The log of a mask of 0 or 1.
-  const auto within = [&](const Vector& room) { return logsumexp(log_probs + log(stop_gradient(min(max(room, 0), 1)))); };
+  const auto within = [&](const Vector& room) {
+    return logsumexp(log_probs + log(stop_gradient(min(max(room, 0), 1))));
+  };
   const Real below = within(1 - past);
   const Real above = within(past);
   return Tails::from_smaller(below < above, select_smooth(below < above, below, above));

@@ -1,8 +1,8 @@
 #include "montegrad/distributions/cauchy.hpp"
 
 #include "host/distributions/arguments.hpp"
-#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -26,9 +26,11 @@ Real kl_divergence(const Cauchy& p, const Cauchy& q) {
   return log1p((square(p.scale_ - q.scale_) + square(p.loc_ - q.loc_)) / (4 * p.scale_ * q.scale_));
 }
 
-MONTEGRAD_TAILS(Cauchy, [](Real z) {
-  return Tails::from_smaller(z < 0, log(arc_cotangent(select_smooth(z < 0, -z, z)) / std::numbers::pi));
-}(standardised(x, loc_, scale_)).unless(x == -infinity, x == infinity))
+MONTEGRAD_TAILS(Cauchy,
+                [](Real z) {
+                  return Tails::from_smaller(z < 0, log(arc_cotangent(select_smooth(z < 0, -z, z)) / std::numbers::pi));
+                }(standardised(x, loc_, scale_))
+                    .unless(x == -infinity, x == infinity))
 
 Real Cauchy::quantile(Real p) const {
   const Real angle = std::numbers::pi * select_smooth(p < 0.5, p, 1 - p);

@@ -79,7 +79,8 @@ Real binomial_log_mass(Real k, Real failures, Real prob, Real excess) {
 
 Tails poisson_tails(const Arguments& arguments, Real k, Real rate) {
   const Real t = log(rate / (k + 1));
-  return unless_certain(arguments, gamma_tails(arguments, k + 1, t).tails.swapped(), false, t == -infinity, rate, "rate");
+  return unless_certain(arguments, gamma_tails(arguments, k + 1, t).tails.swapped(), false, t == -infinity, rate,
+                        "rate");
 }
 
 Tails binomial_tails(const Arguments& arguments, Real k, Real failures, Real prob) {

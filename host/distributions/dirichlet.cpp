@@ -38,7 +38,8 @@ Real Dirichlet::log_prob(const Vector& x) const {
   const Real finite = latent_log_prob(logs - lowest * is_zero - (is_single() ? 30 : 60) * is_zero);
   const Real limit = Arguments{name, place_}.still_at_edge(finite, max(is_zero) == 0, sum(powers));
   return restrict_to_support(min(x) >= 0 && sums_to_one(x),
-                             select_smooth(max(powers) > 0, -infinity, select_smooth(min(powers) < 0, infinity, limit)), place_);
+                             select_smooth(max(powers) > 0, -infinity, select_smooth(min(powers) < 0, infinity, limit)),
+                             place_);
 }
 
 Real Dirichlet::entropy() const {

@@ -47,7 +47,8 @@ Real kl_divergence(const Gamma& p, const Gamma& q) {
   return gamma_remainder(a) - (a - b) * log_minus_digamma(a) - log_gamma_density(b, log_ratio_of_means);
 }
 
-MONTEGRAD_TAILS(Gamma, gamma_tails({name, place_}, concentration_, log(x * (rate_ / concentration_))).tails.unless(x <= 0, x == infinity))
+MONTEGRAD_TAILS(Gamma, gamma_tails({name, place_}, concentration_, log(x*(rate_ / concentration_)))
+                           .tails.unless(x <= 0, x == infinity))
 
 Real Gamma::quantile(Real p) const {
   const Arguments arguments{name, place_};

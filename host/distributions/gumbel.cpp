@@ -25,10 +25,10 @@ Real kl_divergence(const Gumbel& p, const Gumbel& q) {
   return gap + std::numbers::egamma * (ratio - 1) - log(ratio) + expm1(lgamma(1 + ratio) - gap);
 }
 
-MONTEGRAD_TAILS(Gumbel, Tails::from_above(-exp(-standardised(x, loc_, scale_))).swapped().unless(standardised(x, loc_, scale_) < (is_single() ? -88 : -709), false))
+MONTEGRAD_TAILS(Gumbel, Tails::from_above(-exp(-standardised(x, loc_, scale_)))
+                            .swapped()
+                            .unless(standardised(x, loc_, scale_) < (is_single() ? -88 : -709), false))
 
-Real Gumbel::quantile(Real p) const {
-  return with_ends({name, place_}, p, loc_ - scale_ * log(-log(p)), support());
-}
+Real Gumbel::quantile(Real p) const { return with_ends({name, place_}, p, loc_ - scale_ * log(-log(p)), support()); }
 
 }  // namespace montegrad

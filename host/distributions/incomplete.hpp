@@ -1,5 +1,5 @@
-// The incomplete gamma and beta functions, with their derivatives in every argument. Each takes up to about ten times the
-// square root of its concentration in steps.
+// The incomplete gamma and beta functions, with their derivatives in every argument. Each takes up to about ten times
+// the square root of its concentration in steps.
 #pragma once
 
 #include "host/distributions/tails.hpp"

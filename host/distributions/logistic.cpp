@@ -1,8 +1,8 @@
 #include "montegrad/distributions/logistic.hpp"
 
 #include "host/distributions/arguments.hpp"
-#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -19,8 +19,6 @@ Real Logistic::entropy() const { return 2 + log(scale_); }
 
 MONTEGRAD_TAILS(Logistic, Tails::of_logistic(standardised(x, loc_, scale_)))
 
-Real Logistic::quantile(Real p) const {
-  return with_ends({name, place_}, p, loc_ + scale_ * logit(p), support());
-}
+Real Logistic::quantile(Real p) const { return with_ends({name, place_}, p, loc_ + scale_ * logit(p), support()); }
 
 }  // namespace montegrad

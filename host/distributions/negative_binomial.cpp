@@ -1,9 +1,9 @@
 #include "montegrad/distributions/negative_binomial.hpp"
 
 #include "host/distributions/arguments.hpp"
-#include "host/distributions/tails.hpp"
 #include "host/distributions/counts.hpp"
 #include "host/distributions/standard_gamma.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -17,7 +17,9 @@ NegativeBinomial NegativeBinomial::from_prob(Real failures, Real prob, Place pla
           place};
 }
 
-NegativeBinomial NegativeBinomial::from_logit(Real failures, Real logit, Place place) { return from_prob(failures, sigmoid(logit), place); }
+NegativeBinomial NegativeBinomial::from_logit(Real failures, Real logit, Place place) {
+  return from_prob(failures, sigmoid(logit), place);
+}
 
 Real NegativeBinomial::draw() const {
   const Real rate = failures_ * prob_ / (1 - prob_) * exp(log_gamma_ratio(failures_));

@@ -1,8 +1,8 @@
 #include "montegrad/distributions/relaxed_bernoulli.hpp"
 
 #include "host/distributions/arguments.hpp"
-#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
+#include "host/distributions/tails.hpp"
 
 namespace montegrad {
 
@@ -30,14 +30,15 @@ Real RelaxedBernoulli::log_prob(Real x) const {
   const Real gap = select_smooth(x < 0.5, x, 1 - x);
   const Real log_odds = select_smooth(x < 0.5, -logit_, logit_);  // of the nearer edge
   const Real at_edge = Arguments{name, place_}.at_edge(temperature_ - 1, log_odds - 2 * gap * expm1(min(log_odds, 80)));
-  return restrict_to_support(x >= 0 && x <= 1, select_smooth(abs(latent) < infinity, latent_log_prob(latent), at_edge), place_);
+  return restrict_to_support(x >= 0 && x <= 1, select_smooth(abs(latent) < infinity, latent_log_prob(latent), at_edge),
+                             place_);
 }
 
 Real straight_through(Real relaxed) {
   return stop_gradient(select(relaxed > 0.5, 1, 0)) + (relaxed - stop_gradient(relaxed));
 }
 
-MONTEGRAD_TAILS(RelaxedBernoulli, Tails::of_logistic(temperature_ * logit(x) - logit_).unless(x <= 0, x >= 1))
+MONTEGRAD_TAILS(RelaxedBernoulli, Tails::of_logistic(temperature_* logit(x) - logit_).unless(x <= 0, x >= 1))
 
 Real RelaxedBernoulli::quantile(Real p) const {
   return with_ends({name, place_}, p, sigmoid((logit(p) + logit_) / temperature_), support());

@@ -42,12 +42,14 @@ Vector StudentT::draw_latent() const {
   const Real log_stretch = -0.5 * log_gamma_ratio(df_ / 2);
   const double most = is_single() ? 70 : 650;
   const Bool fits = !(log_stretch > most);
-  warn_unless(fits,
-              "StudentT: df is so small that some draws would overflow, and are held near the largest number. Their own "
-              "log density is exact, but a cost that still changes out there is biased. Raise df, or use Precision::float64.",
-              place_);
+  warn_unless(
+      fits,
+      "StudentT: df is so small that some draws would overflow, and are held near the largest number. Their own "
+      "log density is exact, but a cost that still changes out there is biased. Raise df, or use Precision::float64.",
+      place_);
   const Real held = select_smooth(fits, log_stretch, most);
-  return {Arguments{name, place_}.shifted(loc_, scale_, normal * exp(held)), select_smooth(fits, 0, log_stretch - most)};
+  return {Arguments{name, place_}.shifted(loc_, scale_, normal * exp(held)),
+          select_smooth(fits, 0, log_stretch - most)};
 }
 
 Real StudentT::from_latent(const Vector& latent) { return latent[Index(0, {})]; }
@@ -65,7 +67,8 @@ Real StudentT::entropy() const {
   return (a + 0.5) * (log1p(1 / df_) - log_minus_digamma(a + 0.5) + log_minus_digamma(a)) - log_peak(df_) + log(scale_);
 }
 
-MONTEGRAD_TAILS(StudentT, tails_of({name, place_}, df_, standardised(x, loc_, scale_)).unless(x == -infinity, x == infinity))
+MONTEGRAD_TAILS(StudentT,
+                tails_of({name, place_}, df_, standardised(x, loc_, scale_)).unless(x == -infinity, x == infinity))
 
 Real StudentT::quantile(Real p) const {
   const Arguments arguments{name, place_};

@@ -35,11 +35,13 @@ Real standardised(Real x, Real loc, Real scale) {
 
 Real with_ends(const Arguments& arguments, Real p, Real inside, const Support& support) {
   return checked_probability(
-      arguments, select_smooth(log(p) == -infinity, support.low, select_smooth(log1p(-p) == -infinity, support.high, inside)), p);
+      arguments,
+      select_smooth(log(p) == -infinity, support.low, select_smooth(log1p(-p) == -infinity, support.high, inside)), p);
 }
 
 /// Newton's method on the log odds, which bisects once it has a bracket and its steps leave that or stop shrinking.
-Real solve_quantile(Real p, const std::function<TailsAndDensity(Real)>& at, Real start, Real low, Real high, Place place) {
+Real solve_quantile(Real p, const std::function<TailsAndDensity(Real)>& at, Real start, Real low, Real high,
+                    Place place) {
   constexpr int max_steps = 128;
   const Real target = logit(p);
   const auto miss_and_slope = [&](Real t) {

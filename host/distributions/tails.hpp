@@ -36,7 +36,8 @@ struct TailsAndDensity {
 
 /// The t from `low` to `high` at which `at(t)` has the mass p below it, with its implicit derivatives. The search
 /// starts at `start`. It is quickest if the log odds are nearly linear in t.
-Real solve_quantile(Real p, const std::function<TailsAndDensity(Real)>& at, Real start, Real low, Real high, Place place);
+Real solve_quantile(Real p, const std::function<TailsAndDensity(Real)>& at, Real start, Real low, Real high,
+                    Place place);
 
 /// The least count, up to `highest`, that has the mass p or more at or below it. That is a jump.
 Real search_quantile(const Arguments& arguments, Real p, const std::function<Tails(Real)>& at, Real highest);
@@ -44,14 +45,15 @@ Real search_quantile(const Arguments& arguments, Real p, const std::function<Tai
 }  // namespace montegrad::distributions
 
 /// Defines the three members from one expression in `x`.
-#define MONTEGRAD_TAILS(Class, ...)                                    \
-  Real Class::cdf(Real x) const { return exp(log_cdf(x)); }            \
-  Real Class::log_cdf(Real x) const { return (__VA_ARGS__).below; }    \
+#define MONTEGRAD_TAILS(Class, ...)                                 \
+  Real Class::cdf(Real x) const { return exp(log_cdf(x)); }         \
+  Real Class::log_cdf(Real x) const { return (__VA_ARGS__).below; } \
   Real Class::log_survival(Real x) const { return (__VA_ARGS__).above; }
 
 /// The same for a count, with its quantile. The expression is in the whole number `k`, from 0 to `highest` - 1.
-#define MONTEGRAD_COUNT_TAILS(Class, highest, ...)                                                        \
-  MONTEGRAD_TAILS(Class, [&]([[maybe_unused]] Real k) { return (__VA_ARGS__).unless(k < 0, k >= (highest)); }(floor(x, place_))) \
-  Real Class::quantile(Real p) const {                                                                    \
-    return search_quantile({name, place_}, p, [&]([[maybe_unused]] Real k) { return __VA_ARGS__; }, highest);              \
+#define MONTEGRAD_COUNT_TAILS(Class, highest, ...)                                                                   \
+  MONTEGRAD_TAILS(                                                                                                   \
+      Class, [&]([[maybe_unused]] Real k) { return (__VA_ARGS__).unless(k < 0, k >= (highest)); }(floor(x, place_))) \
+  Real Class::quantile(Real p) const {                                                                               \
+    return search_quantile({name, place_}, p, [&]([[maybe_unused]] Real k) { return __VA_ARGS__; }, highest);        \
   }

@@ -1,8 +1,8 @@
 #include "montegrad/distributions/tanh_normal.hpp"
 
 #include "host/distributions/arguments.hpp"
-#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
+#include "host/distributions/tails.hpp"
 #include "montegrad/distributions/normal.hpp"
 
 namespace montegrad {

@@ -22,7 +22,7 @@ Real mills_ratio(Real x) {
   Real fraction = x;
   for (int k = 9; k > 0; --k) fraction = x + k / fraction;
   return select_smooth(x < fraction_from, erfc(x / std::numbers::sqrt2) * exp(x * x / 2 + half_log_two_pi) / 2,
-                           1 / fraction);
+                       1 / fraction);
 }
 
 /// A window of the standard normal. Densities in it are measured against the one at its mode, so none underflows.
@@ -142,14 +142,19 @@ Real TruncatedNormal::draw() const {
       loc_, "loc");
 }
 
-MONTEGRAD_TAILS(TruncatedNormal, [&] {
-  // Each part is measured against the density at its own mode, which is at x for the part away from loc.
-  const Real whole = log(Window(start_, width_).mass());
-  const Real z = (x - loc_) / scale_;
-  const Real below = log(mass_beside(-z, standardised(-low_, -x, scale_))) - select_smooth(z < 0, drop(x), 0) - whole;
-  const Real above = log(mass_beside(z, standardised(high_, x, scale_))) - select_smooth(z > 0, drop(x), 0) - whole;
-  return Tails::from_smaller(below < above, select_smooth(below < above, below, above));
-}().unless(x <= low_, x >= high_))
+MONTEGRAD_TAILS(TruncatedNormal,
+                [&] {
+                  // Each part is measured against the density at its own mode, which is at x for the part away from
+                  // loc.
+                  const Real whole = log(Window(start_, width_).mass());
+                  const Real z = (x - loc_) / scale_;
+                  const Real below =
+                      log(mass_beside(-z, standardised(-low_, -x, scale_))) - select_smooth(z < 0, drop(x), 0) - whole;
+                  const Real above =
+                      log(mass_beside(z, standardised(high_, x, scale_))) - select_smooth(z > 0, drop(x), 0) - whole;
+                  return Tails::from_smaller(below < above, select_smooth(below < above, below, above));
+                }()
+                    .unless(x <= low_, x >= high_))
 
 Real TruncatedNormal::quantile(Real p) const {
   const auto at = [&](Real x) { return TailsAndDensity{{log_cdf(x), log_survival(x)}, log_prob(x)}; };

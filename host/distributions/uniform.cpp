@@ -27,9 +27,11 @@ Real kl_divergence(const Uniform& p, const Uniform& q) {
   return -restrict_to_support(q.low_ <= p.low_ && p.high_ <= q.high_, log(p.width_ / q.width_), p.place_);
 }
 
-MONTEGRAD_TAILS(Uniform, [&](Bool is_lower) {
-  return Tails::from_smaller(is_lower, log(select_smooth(is_lower, x - low_, high_ - x) / width_));
-}(x - low_ < high_ - x).unless(x <= low_, x >= high_))
+MONTEGRAD_TAILS(Uniform,
+                [&](Bool is_lower) {
+                  return Tails::from_smaller(is_lower, log(select_smooth(is_lower, x - low_, high_ - x) / width_));
+                }(x - low_ < high_ - x)
+                    .unless(x <= low_, x >= high_))
 
 Real Uniform::quantile(Real p) const {
   const Real share = Arguments{name, place_}.probability(p, "the argument of quantile");

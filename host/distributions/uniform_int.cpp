@@ -4,6 +4,13 @@
 #include "host/distributions/tails.hpp"
 
 namespace montegrad {
+namespace {
+
+distributions::Tails tails_of(Real below, Real above) {
+  return distributions::Tails::from_smaller(below < above, log(min(below, above) / (below + above)));
+}
+
+}  // namespace
 
 using namespace distributions;
 
@@ -42,6 +49,6 @@ Int UniformInt::draw_latent() const {
   return max(min(bits / per_row, count_ - 1), 0);
 }
 
-MONTEGRAD_COUNT_TAILS(UniformInt, count_ - 1, Tails{log((k + 1) / count_), log((count_ - 1 - k) / count_)})
+MONTEGRAD_COUNT_TAILS(UniformInt, count_ - 1, tails_of(k + 1, count_ - 1 - k))
 
 }  // namespace montegrad

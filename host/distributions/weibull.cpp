@@ -1,8 +1,8 @@
 #include "montegrad/distributions/weibull.hpp"
 
 #include "host/distributions/arguments.hpp"
-#include "host/distributions/tails.hpp"
 #include "host/distributions/special.hpp"
+#include "host/distributions/tails.hpp"
 #include "montegrad/distributions/gumbel.hpp"
 
 namespace montegrad {
@@ -28,7 +28,8 @@ Real Weibull::latent_log_prob(Real latent) const {
 
 Real Weibull::log_prob(Real x) const {
   const Real at_zero = Arguments{name, place_}.at_edge(concentration_ - 1, -log(scale_) - x / scale_);
-  return restrict_to_support(x >= 0 && x < infinity, select_smooth(log(x) > -infinity, latent_log_prob(log(x)), at_zero), place_);
+  return restrict_to_support(x >= 0 && x < infinity,
+                             select_smooth(log(x) > -infinity, latent_log_prob(log(x)), at_zero), place_);
 }
 
 Real Weibull::entropy() const {
@@ -41,7 +42,7 @@ Real kl_divergence(const Weibull& p, const Weibull& q) {
                        Gumbel(-log(q.scale_), 1 / q.concentration_, q.place_));
 }
 
-MONTEGRAD_TAILS(Weibull, Tails::from_above(-exp(concentration_ * log(x / scale_))).unless(x <= 0, x == infinity))
+MONTEGRAD_TAILS(Weibull, Tails::from_above(-exp(concentration_* log(x / scale_))).unless(x <= 0, x == infinity))
 
 Real Weibull::quantile(Real p) const {
   return with_ends({name, place_}, p, scale_ * pow(-log1p(-p), 1 / concentration_), support());

@@ -1,6 +1,6 @@
 // Both arms of a select run, so a sample can make many NaNs that do no harm. To find the one that does, the replay
-// numbers each birth of a value that is not finite, and mends all but the first n by putting 1 in their place. The least
-// n that still spoils the result is the cause.
+// numbers each birth of a value that is not finite, and mends all but the first n by putting 1 in their place. The
+// least n that still spoils the result is the cause.
 #include "host/engine/blame.hpp"
 
 #include <fmt/core.h>
@@ -41,7 +41,9 @@ std::string describe(const ir::Node& node, const std::vector<double>& x, double 
   if (node.op == Op::select) return "a log_prob is -inf, since its argument is outside the support";
   if (symbols.contains(node.op)) {
     return fmt::format("{} {} {} is {} ({})", show(x[0]), symbols.at(node.op), show(x[1]), show(result),
-                       node.op == Op::div ? "a division" : node.op == Op::mul ? "a product" : "a sum");
+                       node.op == Op::div   ? "a division"
+                       : node.op == Op::mul ? "a product"
+                                            : "a sum");
   }
   std::string arguments;
   for (const double value : x) arguments += (arguments.empty() ? "" : ", ") + show(value);
@@ -57,7 +59,11 @@ class Attempt {
   };
 
   Attempt(const ir::Schedule& s, const Replay& replay, Rules rules, std::int64_t spared)
-      : s_(s), interpreter_(start_replay(s, replay)), lane_(static_cast<int>(replay.sample % 2)), rules_(rules), spared_(spared) {
+      : s_(s),
+        interpreter_(start_replay(s, replay)),
+        lane_(static_cast<int>(replay.sample % 2)),
+        rules_(rules),
+        spared_(spared) {
     std::vector<double> totals(s.symbols().row_width());
     const double weight = 1;
     interpreter_.watch.round_to_float = rules.round_to_float;
@@ -103,7 +109,9 @@ class Attempt {
     if (node.op == Op::select) return node.seam() == ir::Seam::support && arguments_of(node, i)[0] == 0;
     const bool is_sum = node.op == Op::dot || node.op == Op::matvec || node.op == Op::row_sum;
     if (!ir::is_elementwise(node.op) && !is_sum) return false;
-    const auto is_innocent = [&](double x) { return rules_.from_infinities && std::isnan(result) ? !std::isnan(x) : is_finite(x); };
+    const auto is_innocent = [&](double x) {
+      return rules_.from_infinities && std::isnan(result) ? !std::isnan(x) : is_finite(x);
+    };
     return std::ranges::all_of(node.operands, [&](Id x) {
       const std::span<const double> operand = interpreter_.value(x, lane_);
       return is_sum ? std::ranges::all_of(operand, is_innocent) : is_innocent(element_of(operand, i));
@@ -132,8 +140,6 @@ std::optional<Blame> find_cause(const ir::Schedule& s, const Replay& replay) {
   return std::nullopt;
 }
 
-bool is_same_line(Place a, Place b) { return a.line == b.line && std::string_view(a.file) == b.file; }
-
 }  // namespace
 
 std::string show(double x) { return std::isnan(x) ? "NaN" : fmt::format("{:.9g}", x); }
@@ -156,7 +162,8 @@ std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& di
   interpreter.watch.round_to_float = s.symbols().precision == Precision::float32;
   interpreter.observer = [&](Id id, std::span<double> /*values*/) {
     const ir::Node& node = s[id];
-    if (!function.empty() || !has(node.op, ir::trait::singular) || ir::is_mark(node.op) || !is_same_line(node.place, blame->place))
+    if (!function.empty() || !has(node.op, ir::trait::singular) || ir::is_mark(node.op) ||
+        !ir::is_same_line(node.place, blame->place))
       return;
     const double pole = node.op == Op::log1p ? -1 : 0;
     for (int i = 0; i < node.length && function.empty(); ++i) {
@@ -167,17 +174,19 @@ std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& di
   };
   interpreter.run(s.nodes_of(Stage::run));
   interpreter.run(s.nodes_of(Stage::sample));
-  blame->text = function.empty() ? "in the derivative of this line, " + blame->text : function + ", and its slope there is infinite";
+  blame->text = function.empty() ? "in the derivative of this line, " + blame->text
+                                 : function + ", and its slope there is infinite";
   return blame;
 }
 
 std::optional<Place> find_root_that_reaches_zero(const Replay& replay) {
+  const auto& nodes = replay.model.nodes;
   const auto is_root = [](const ir::Node& node) { return node.op == Op::sqrt && !node.is_same_in_all_samples(); };
-  const auto is_outside = [](const ir::Node& node) { return node.op == Op::read; };
-  if (std::ranges::none_of(replay.model.nodes, is_root) || std::ranges::any_of(replay.model.nodes, is_outside)) return std::nullopt;
+  if (std::ranges::none_of(nodes, is_root) || std::ranges::count(nodes, Op::read, &ir::Node::op) > 0)
+    return std::nullopt;
+  if (std::ranges::count(passes::find_roots_of_clamps(replay.model), 1) == 0) return std::nullopt;
   const ir::Schedule s(passes::without_checks(replay.model));
   const ir::Flags suspects = passes::find_roots_of_clamps(s.graph);
-  if (std::ranges::count(suspects, 1) == 0) return std::nullopt;
 
   Interpreter interpreter = start_replay(s, replay);
   ir::Flags was_zero(s.graph.size()), was_positive(s.graph.size());
@@ -190,7 +199,8 @@ std::optional<Place> find_root_that_reaches_zero(const Replay& replay) {
   interpreter.run(s.nodes_of(Stage::run));
   // The interpreter is about a hundred times slower, so this takes no longer than the run did.
   const kernels::u64 samples = std::clamp<kernels::u64>(replay.slice.end / 128, 16, 256);
-  for (; interpreter.first_sample < samples && !found; interpreter.first_sample += 2) interpreter.run(s.nodes_of(Stage::sample));
+  for (; interpreter.first_sample < samples && !found; interpreter.first_sample += 2)
+    interpreter.run(s.nodes_of(Stage::sample));
   return found;
 }
 

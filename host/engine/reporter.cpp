@@ -8,7 +8,7 @@
 #include <map>
 #include <numeric>
 
-#include "host/engine/blame.hpp"
+#include "host/engine/doubts.hpp"
 #include "host/ir/limits.hpp"
 #include "host/statistics/controls.hpp"
 #include "kernels/simd/batches.hpp"
@@ -17,9 +17,6 @@ namespace montegrad::engine {
 namespace {
 
 using Kind = passes::Output::Kind;
-
-/// With fewer, the batches of a fair coin often agree by chance.
-constexpr int min_batches_to_agree = 8;
 
 kernels::Slice first_slice(const Partition& partition, std::uint64_t seed) {
   return {.seed = seed, .end = partition.samples, .group = partition.group(), .batch_bits = partition.batch_bits};
@@ -53,10 +50,10 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
     first_component_of_input_.emplace_back(k, first_component[k]);
     parameter_of[k] = ir::append(layout_->parameters, {input, first_component[k], model.critic_inputs[k] != 0});
     if (const auto [namesake, is_new] = by_name.try_emplace(input->name, input->place); !is_new) {
-      const std::string warning =
-          fmt::format("{}: this parameter and the one at {} are both named {}, so messages and tables cannot tell them "
-                      "apart. Rename one, or pass a copy if they are meant to be the same.",
-                      input->place.text(), namesake->second.text(), input->name);
+      const std::string warning = fmt::format(
+          "{}: this parameter and the one at {} are both named {}, so messages and tables cannot tell them "
+          "apart. Rename one, or pass a copy if they are meant to be the same.",
+          input->place.text(), namesake->second.text(), input->name);
       if (std::ranges::count(standing_warnings_, warning) == 0) standing_warnings_.push_back(warning);
     }
     if (has_gradient[k]) continue;
@@ -105,9 +102,9 @@ detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_do
     while (bad + 1 < means_.batches() && kernels::simd::all_finite(means_.row(bad))) ++bad;
     throw non_finite(means_.row(bad), first_slice(sums.partition(), seed), std::nullopt);
   }
-  warn_of_tails(summary, first_slice(sums.partition(), seed), warnings);
+  warn_of_tails(summary, *layout_, {model_, hoisted_.inputs(), first_slice(sums.partition(), seed)}, warnings);
   judge_zero_errors(summary, warnings);
-  warn_of_crossings(warnings);
+  warn_of_crossings(means_, symbols.tallies, tally_columns_, warnings);
   const auto tally = [&](int number) {
     const statistics::Summary of_tally =
         statistics::summarise(means_, tally_columns_[number], symbols.tallies[number].length);
@@ -191,43 +188,8 @@ void Reporter::pull_back(std::span<const double> totals, const statistics::Batch
   hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
 }
 
-void Reporter::warn_of_tails(const statistics::Summary& summary, const kernels::Slice& slice,
-                             std::vector<std::string>& warnings) const {
-  if (summary.concentrated.empty()) return;
-  const std::size_t others = summary.concentrated.size() - 1;
-  const std::string what =
-      layout_->describe(summary.concentrated[0]) + (others == 0 ? "" : fmt::format(" (and of {} more)", others));
-  // A root spoils the gradient alone.
-  const bool is_value_sound = summary.concentrated[0] != 0;
-  if (const auto root = find_root_that_reaches_zero({model_, hoisted_.inputs(), slice})) {
-    warnings.push_back(fmt::format(
-        "{}: the argument of this square root reaches 0, where its slope has no bound, so the gradient's variance is "
-        "infinite: a few batches carry nearly all of {}, and no sample count will mend that. Take the difference of two "
-        "values with one seed, which is exact but for the step, or keep the argument off 0, as in sqrt(max(x, floor)), "
-        "which changes the model. The floor must be about the size of one step's change in x near 0.",
-        root->text(), what));
-    if (is_value_sound) return;
-  }
-  warnings.push_back(
-      fmt::format("A few batches carry nearly all of {}, so its error cannot be trusted. Heavy tails and "
-                  "rare events do this: use more samples, or change the model so that they matter less.",
-                  what));
-}
-
-void Reporter::warn_of_crossings(std::vector<std::string>& warnings) const {
-  const std::vector<ir::TallyInfo>& tallies = build_.schedule->symbols().tallies;
-  for (std::size_t k = 0; k < tallies.size() && means_.batches() >= min_batches_to_agree; ++k) {
-    if (!tallies[k].only_if_constant) continue;
-    const Statistic share = statistics::summarise(means_, tally_columns_[k], 1).statistics[0];
-    // A kink at the median, or a fair coin, is split exactly.
-    const double eighths = share.mean * (means_.run.batch() >= 64 ? 8 : 2);
-    if (share.std_error == 0 && eighths != std::round(eighths) && std::ranges::count(warnings, tallies[k].warning) == 0)
-      warnings.push_back(tallies[k].warning);
-  }
-}
-
-/// Rounding that is the same in every sample does not show in the spread of the batches: that of the result, and, for the
-/// value, that of the parameters.
+/// Rounding that is the same in every sample does not show in the spread of the batches: that of the result, and, for
+/// the value, that of the parameters.
 void Reporter::allow_for_rounding(detail::EstimateState& state) const {
   const ir::Symbols& symbols = build_.schedule->symbols();
   double squares = 0;

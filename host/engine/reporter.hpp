@@ -42,9 +42,8 @@ class Reporter {
   using Tally = std::function<std::vector<double>(int)>;
   void use_tallies(const Tally& tally, std::uint64_t seed, detail::AverageState* average,
                    detail::EstimateState& state) const;
-  Error non_finite(std::span<const double> outputs, const kernels::Slice& slice, std::optional<kernels::u64> sample) const;
-  void warn_of_tails(const statistics::Summary& summary, const kernels::Slice& slice, std::vector<std::string>& warnings) const;
-  void warn_of_crossings(std::vector<std::string>& warnings) const;
+  Error non_finite(std::span<const double> outputs, const kernels::Slice& slice,
+                   std::optional<kernels::u64> sample) const;
   void judge_zero_errors(statistics::Summary& summary, std::vector<std::string>& warnings);
   void allow_for_rounding(detail::EstimateState& state) const;
 

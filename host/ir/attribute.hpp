@@ -24,7 +24,7 @@ enum class Seam : std::uint8_t {
   smooth,
   kink,        // the arms meet, by the user's promise
   in_sampler,  // it may jump, but what the model sees is the draw
-  support,  // the other arm is the -inf of a log density
+  support,     // the other arm is the -inf of a log density
 };
 
 struct Attribute {

@@ -100,4 +100,6 @@ struct Graph {
 /// A set of nodes, by id.
 using Flags = std::vector<std::uint8_t>;
 
+inline bool is_same_line(Place a, Place b) { return a.line == b.line && std::string_view(a.file) == b.file; }
+
 }  // namespace montegrad::ir

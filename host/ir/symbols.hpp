@@ -59,8 +59,8 @@ struct DrawInfo {
 /// A mean over samples that is reported without a gradient.
 struct TallyInfo {
   int length = 1;
-  std::string warning;           // given if the mean is not zero
-  int only_if_common_with = -1;  // another tally; then both must be large enough to show beside the errors
+  std::string warning;            // given if the mean is not zero
+  int only_if_common_with = -1;   // another tally; then both must be large enough to show beside the errors
   bool only_if_constant = false;  // then the warning is given if every batch has the same mean
 };
 

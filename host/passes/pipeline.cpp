@@ -39,7 +39,8 @@ class EffectFilter : public ir::Rewriter {
   Id rewrite(Id id) override {
     const Node& node = in[id];
     // The draws alone need no gradient.
-    if (keep_writes_ && node.op == Op::checked && in.symbols->checks[node.check()].kind == ir::CheckInfo::Kind::if_moved)
+    if (keep_writes_ && node.op == Op::checked &&
+        in.symbols->checks[node.check()].kind == ir::CheckInfo::Kind::if_moved)
       return now[node[0]];
     return ir::is_effect(in[id].op) && (in[id].op == Op::write) != keep_writes_ ? none : copy(id);
   }
@@ -76,9 +77,10 @@ PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpe
   note_unfitted_critics(model);
   check_path_derivatives(graph);
   step("place_checks", place_checks(graph));
+  const std::vector<Place> logs_of_inputs = find_logs_of_inputs(graph);
   step("keep_exact_logs", keep_exact_logs(graph));
   step("watch_clamped_draws", watch_clamped_draws(graph));
-  step("watch_moved_zeros", watch_moved_zeros(graph));
+  step("watch_moved_zeros", watch_moved_zeros(graph, logs_of_inputs));
   if (std::ranges::count(model.draws, Estimator::enumerate, &DrawReport::estimator) > 0) {
     check_baselines_under_enumeration(model);
     step("enumerate_draws", enumerate_draws(split_costs(graph)));
@@ -89,6 +91,7 @@ PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpe
     const bool needs_partners = baseline.kind == Kind::leave_one_out && has_scores(graph);
     step("use_sobol_points", use_sobol_points(graph, needs_partners, model.notes));
   }
+  if (baseline.kind == Kind::moving_average) lay_out_averages(graph, model.baseline);
   return model;
 }
 

@@ -48,15 +48,17 @@ Estimate with_warning(detail::EstimateState state, std::string warning) {
 
 Estimate with_warning_of_zero(const detail::EstimateState& state, int component) {
   return with_warning(
-      state, fmt::format("Every error is within the target, but that of {} is exactly 0 though it is random, so the target "
+      state,
+      fmt::format("Every error is within the target, but that of {} is exactly 0 though it is random, so the target "
                   "does not count as met. Either it is constant, or a rare event was never drawn.",
                   state.layout->describe(component)));
 }
 
 Estimate with_warning_of_rounding(const detail::EstimateState& state, int component) {
-  return with_warning(state, fmt::format("The error of {} is down to its rounding, {:.2g}, which is above the target. Raise "
-                                         "the target, or use Precision::float64.",
-                                         state.layout->describe(component), state.rounding_floor(component)));
+  return with_warning(state,
+                      fmt::format("The error of {} is down to its rounding, {:.2g}, which is above the target. Raise "
+                                  "the target, or use Precision::float64.",
+                                  state.layout->describe(component), state.rounding_floor(component)));
 }
 
 }  // namespace
@@ -92,7 +94,9 @@ TargetResult Program::estimate_until(const Target& target) const {
       return s.std_error <= std::max(target.std_error, target.relative_error * std::abs(s.mean));
     };
     const bool is_precise = std::ranges::all_of(components, meets);
-    const auto is_at_best = [&](int k) { return meets(k) || result.statistics[k].std_error <= result.rounding_floor(k); };
+    const auto is_at_best = [&](int k) {
+      return meets(k) || result.statistics[k].std_error <= result.rounding_floor(k);
+    };
     if (!is_precise && std::ranges::all_of(components, is_at_best))
       return {with_warning_of_rounding(result, *std::ranges::find_if_not(components, meets)), false};
     const bool is_last = options.samples == target.max_samples;

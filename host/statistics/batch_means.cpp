@@ -65,12 +65,15 @@ Summary summarise(const BatchMeans& means, int first, int count) {
     summary.statistics.push_back({mean, std::sqrt(variance), degrees_of_freedom});
     // At a kink, the means of Sobol batches take a few values, often unevenly, and their variance is less certain than
     // normal ones' is. This is Satterthwaite's allowance for that.
-    if (const double excess = fourth / (variance * variance) - 1.0 / batches; !means.run.samples_are_independent && excess > 0)
+    if (const double excess = fourth / (variance * variance) - 1.0 / batches;
+        !means.run.samples_are_independent && excess > 0)
       summary.statistics.back().degrees_of_freedom = std::min(degrees_of_freedom, 2 / excess);
     const bool is_rounding = std::sqrt(variance) < 0x1p-24 * std::abs(mean);
-    const bool is_suspect =
-        batches >= min_batches_to_judge && !is_rounding && fourth * batches > 6 * variance * variance;
+    const bool can_judge = batches >= min_batches_to_judge;
+    const bool is_suspect = can_judge && !is_rounding && fourth * batches > 6 * variance * variance;
     if (is_suspect && is_concentrated(means, column, mean)) summary.concentrated.push_back(column);
+    const bool is_noise = 25 * variance > mean * mean;
+    summary.may_be_concentrated |= !summary.concentrated.empty() || (is_noise && (is_suspect || !can_judge));
     ++column;
   }
   return summary;

@@ -38,6 +38,8 @@ struct Summary {
   std::vector<Statistic> statistics;
   /// The columns in which a few batches hold most of the variance, the mark of heavy tails or rare events.
   std::vector<int> concentrated;
+  /// Whether some column is, or is mostly noise and cannot be cleared of it.
+  bool may_be_concentrated = false;
 };
 
 /// Of `count` columns from `first` on.

@@ -24,8 +24,8 @@ T noise(bool normal, int length) {
   using kernels::Packing;
   Tracer& t = Tracer::current();
   if (length < 1 || length > ir::limits::array_length) {
-    t.fail(fmt::format("{} noise values were asked for; it must be at least 1, and the limit is {}. Check the size.", length,
-                       ir::limits::array_length));
+    t.fail(fmt::format("{} noise values were asked for; it must be at least 1, and the limit is {}. Check the size.",
+                       length, ir::limits::array_length));
   }
   const ir::Graph& g = t.b.graph();
   const bool in_loop = t.b.current_loop() != ir::top;

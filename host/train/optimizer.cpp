@@ -150,6 +150,8 @@ Optimizer::~Optimizer() = default;
 void Optimizer::descend(const Estimate& estimate, double scale) {
   step_or_change_nothing(state_.get(), estimate, -1, scale);
 }
-void Optimizer::ascend(const Estimate& estimate, double scale) { step_or_change_nothing(state_.get(), estimate, 1, scale); }
+void Optimizer::ascend(const Estimate& estimate, double scale) {
+  step_or_change_nothing(state_.get(), estimate, 1, scale);
+}
 
 }  // namespace montegrad

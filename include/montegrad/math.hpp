@@ -23,7 +23,7 @@ Real cos(Real x);
 Vector cos(const Vector& x);
 Real tanh(Real x);
 Vector tanh(const Vector& x);
-/// At 0 its derivative is 0, unless another kink is tied with it: see `min`.
+/// At 0 its derivative is from -1 to 1: see `min`.
 Real abs(Real x);
 Vector abs(const Vector& x);
 /// 1 / (1 + exp(-x)).
@@ -48,8 +48,8 @@ Vector pow(const Vector& base, Real exponent, Place place = MONTEGRAD_CALLER);
 Vector pow(Real base, const Vector& exponent, Place place = MONTEGRAD_CALLER);
 Vector pow(const Vector& base, const Vector& exponent, Place place = MONTEGRAD_CALLER);
 
-/// A NaN on either side is the result. At a tie the derivative follows one side. All the kinks of a model take the
-/// sides of one small step in the parameters, so kinks that cancel give the true derivative.
+/// A NaN on either side is the result. At a tie the derivative lies between those of the two sides. All the kinks of a
+/// model agree on that, so kinks that cancel give the true derivative.
 Real min(Real a, Real b);
 Real max(Real a, Real b);
 Vector min(const Vector& a, const Vector& b);

@@ -38,7 +38,8 @@ struct ExactLogs {
 };
 
 /// `x`, which rounding or a clamp spoils close to 0, 1 or -1. `log` and `log1p` of the result, of its elements, and of
-/// products and quotients of it use these logs. If the cost magnifies its error in another way, a run warns.
+/// sums, products and loop states made from it use these logs. If the cost magnifies its error in another way, a run
+/// warns.
 Real with_exact_logs(Real x, const ExactLogs& logs);
 Vector with_exact_logs(const Vector& x, const Vector& log_x);
 

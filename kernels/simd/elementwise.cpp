@@ -50,7 +50,8 @@ MONTEGRAD_VECTOR_FORM(long_add, (V high, V low, V term), high + long_step(high, 
 MONTEGRAD_VECTOR_FORM(long_add_rest, (V high, V low, V term), long_rest(high, long_step(high, low, term)))
 MONTEGRAD_VECTOR_FORM(min, (V a, V b), hn::IfThenElse(hn::Or(a < b, hn::IsNaN(a)), a, b))
 MONTEGRAD_VECTOR_FORM(max, (V a, V b), max_or_nan(a, b))
-MONTEGRAD_VECTOR_FORM(share_of_max, (V a, V b), hn::IfThenElse(a > b, M::all(1), hn::IfThenElseZero(a == b, M::all(0.5))))
+MONTEGRAD_VECTOR_FORM(share_of_max, (V a, V b),
+                      hn::IfThenElse(a > b, M::all(1), hn::IfThenElseZero(a == b, M::all(0.5))))
 MONTEGRAD_VECTOR_FORM(abs, (V a), hn::Abs(a))
 MONTEGRAD_VECTOR_FORM(less, (V a, V b), hn::VecFromMask(M::d, a < b))
 MONTEGRAD_VECTOR_FORM(less_equal, (V a, V b), hn::VecFromMask(M::d, a <= b))

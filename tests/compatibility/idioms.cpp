@@ -142,7 +142,8 @@ void plain_values() {
     for (const mg::Real x : std::vector<mg::Real>{1, 4}) total += logarithm(x) + power(x, 2) + root({x, x})[0];
     return total;
   };
-  expect(near(mg::compile(model).estimate().value().mean, std::log(4) + 20), "values by copy, and functions by address");
+  expect(near(mg::compile(model).estimate().value().mean, std::log(4) + 20),
+         "values by copy, and functions by address");
 }
 
 /// Fields may be added only after these.

@@ -21,11 +21,17 @@ class Cdfs : public support::OnBackend {
             const Vector all = per_sample(Vector(inputs_));
             Vector arguments = all.slice(0, count);
             if (law.name == "Binomial") arguments = {stop_gradient(all[0]), all[1]};
-            const Real x = law.discrete ? stop_gradient(all[count]) : all[count];
+            const Real x = law.discrete ? stop_gradient(all[count])
+                                        : select(wants_slopes_ == 1, all[count], stop_gradient(all[count]));
             const auto [mass, below, above] = law.tails(arguments, x);
-            const Real inverse = law.quantile(law.discrete ? stop_gradient(arguments) : arguments, select(which_ == int{quantile}, x, 0.5));
-            const Real chosen = select(which_ == int{cdf}, mass, select(which_ == int{log_cdf}, below, select(which_ == int{log_survival}, above, inverse)));
-            const Real finite = select_continuous(abs(chosen) < huge, chosen, select_continuous(chosen < 0, -huge, select_continuous(chosen > 0, huge, chosen)));
+            const Real inverse = law.quantile(law.discrete ? stop_gradient(arguments) : arguments,
+                                              select(which_ == int{quantile}, x, 0.5));
+            const Real chosen =
+                select(which_ == int{cdf}, mass,
+                       select(which_ == int{log_cdf}, below, select(which_ == int{log_survival}, above, inverse)));
+            const Real finite =
+                select_continuous(abs(chosen) < huge, chosen,
+                                  select_continuous(chosen < 0, -huge, select_continuous(chosen > 0, huge, chosen)));
             return select(wants_slopes_ == 1, finite, stop_gradient(finite));
           })) {}
 
@@ -37,7 +43,9 @@ class Cdfs : public support::OnBackend {
       wants_slopes_.set(wants_slopes ? 1 : 0);
       return program_.estimate({.samples = 1});
     }
-    double operator()(Member member, const Law::Numbers& numbers, double x) { return run(member, numbers, x).value().mean; }
+    double operator()(Member member, const Law::Numbers& numbers, double x) {
+      return run(member, numbers, x).value().mean;
+    }
     const mg::Param<Vector>& inputs() const { return inputs_; }
 
    private:
@@ -69,14 +77,18 @@ class Cdfs : public support::OnBackend {
 
   static void check_tails(const Law& law, Members& members, const Law::Numbers& numbers, double x) {
     for (const Member member : {cdf, log_cdf, log_survival}) {
-      const auto exact_at = [&](double y) { return member == cdf ? law.cdf(numbers, y) : exact_log(law, member, numbers, y); };
+      const auto exact_at = [&](double y) {
+        return member == cdf ? law.cdf(numbers, y) : exact_log(law, member, numbers, y);
+      };
       const double exact = exact_at(x);
       if (!std::isfinite(exact)) continue;
       // The error of a few roundings in x is not the CDF's fault.
       const double step = law.discrete ? 1 : 0x1p-30 * std::abs(x);
       const double moved = std::abs(exact_at(x + (x > 0 ? -step : step)) - exact) / step * std::abs(x) * epsilon();
-      const double relative = (is_single() ? 2e-5 : 1e-10) * std::max(1.0, std::abs(std::log(std::abs(exact) + 1e-30)) / 10);
-      EXPECT_NEAR(members(member, numbers, x), exact, relative * std::abs(exact) + (std::isfinite(moved) ? 16 * moved : 0) + 1e-37)
+      const double relative =
+          (is_single() ? 2e-5 : 1e-10) * std::max(1.0, std::abs(std::log(std::abs(exact) + 1e-30)) / 10);
+      EXPECT_NEAR(members(member, numbers, x), exact,
+                  relative * std::abs(exact) + (std::isfinite(moved) ? 16 * moved : 0) + 1e-37)
           << "member " << int{member} << " at " << x;
     }
   }
@@ -108,23 +120,27 @@ TEST_P(Cdfs, HaveTheSlopesOfBoosts) {
     const Law::Numbers& numbers = law.cases[0];
     for (const double p : {0x1p-10, 0.3125, 0.5, 0.8125, 1 - 0x1p-10}) {
       SCOPED_TRACE(law.name + ", mass " + testing::PrintToString(p));
-      const double x = static_cast<float>(members(quantile, numbers, p));
+      const double exact_x = members(quantile, numbers, p);
+      const double x = is_single() ? static_cast<float>(exact_x) : exact_x;
       if (law.survival(numbers, x) == 0) continue;
       const auto slope = [&](Member member, std::size_t k) {
         const auto at = [&](double step) {
           Law::Numbers moved = numbers;
           if (k < numbers.size()) moved[k] += step;
           const double y = k < numbers.size() ? x : x + step;
-          return member == cdf ? law.cdf(moved, y) : exact_log(law, member, moved, y);
+          return member == cdf ? (p < 0.5 ? law.cdf(moved, y) : -law.survival(moved, y))
+                               : exact_log(law, member, moved, y);
         };
         return (at(1e-7) - at(-1e-7)) / 2e-7;
       };
       for (const Member member : {cdf, log_cdf, log_survival, quantile}) {
         if (member == quantile && law.discrete) continue;
-        const mg::Statistics found = members.run(member, numbers, member == quantile ? p : x, true).grad(members.inputs());
+        const mg::Statistics found =
+            members.run(member, numbers, member == quantile ? p : x, true).grad(members.inputs());
         const double density = std::exp(law.log_density(numbers, x));
         for (std::size_t k = law.name == "Binomial" ? 1 : 0; k < found.size() - (law.discrete ? 1 : 0); ++k) {
-          const double exact = member != quantile ? slope(member, k) : (k < numbers.size() ? -slope(cdf, k) : 1) / density;
+          const double exact =
+              member != quantile ? slope(member, k) : (k < numbers.size() ? -slope(cdf, k) : 1) / density;
           EXPECT_NEAR(found[k].mean, exact, (is_single() ? 3e-4 : 2e-6) * (std::abs(exact) + 0.01))
               << "member " << int{member} << ", argument " << k;
         }
@@ -165,8 +181,16 @@ TEST_P(Cdfs, KeepTheirLogsWhereTheMassUnderflows) {
             {-804.608442 - 900, -40.0249688, 1});
 }
 
+TEST_P(Cdfs, KeepTheUpperTailAtATinyConcentration) {
+  // As a falls to 0, these tails over a tend to the exponential integral E1(z), and for Beta(a, 1) to -log(x).
+  expect_at(OF(mg::Gamma(1e-9, 1).log_survival(x[0])), {0.5},
+            {std::log(1e-9 * 0.559773595), -2 * std::exp(-0.5) / 0.559773595});
+  expect_at(OF(mg::Beta(x[1], 1).log_survival(x[0])), {0.125, 1e-9},
+            {std::log(1e-9 * std::log(8)), -8 / std::log(8), 1e9});
+}
+
 TEST_P(Cdfs, RefuseAConcentrationPastTheirLimit) {
-  support::expect_error([] { evaluate_at(OF(mg::Gamma(x[0], 1).cdf(1e9)), {1e9}); }, {"Gamma:", "at most 1e8"});
+  support::expect_error([] { evaluate_at(OF(mg::Gamma(x[0], 1).cdf(1e9)), {2e9}); }, {"Gamma:", "at most 1e9"});
 }
 
 }  // namespace

@@ -10,8 +10,10 @@ TEST_P(Edges, AFiniteDensityIsItsLimit) {
   expect_at(OF(mg::Gamma(1, x[0]).log_prob(0) + mg::Exponential(x[1]).log_prob(0) + mg::Weibull(x[2], 1).log_prob(0)),
             {8, 4, 2}, {std::log(16), 0.125, 0.25, -0.5});
   // Dirichlet(1, a, 1) has the density a (a + 1) y^(a - 1).
-  expect_at(OF(mg::Dirichlet({1, x[0], 1}).log_prob({0, 0.25, 0.75})), {3}, {std::log(0.75), 7.0 / 12 + std::log(0.25)});
-  expect_at(OF(mg::RelaxedBernoulli::from_logit(1, x[0]).log_prob(0) + 3 * mg::RelaxedBernoulli::from_logit(1, x[0]).log_prob(1)),
+  expect_at(OF(mg::Dirichlet({1, x[0], 1}).log_prob({0, 0.25, 0.75})), {3},
+            {std::log(0.75), 7.0 / 12 + std::log(0.25)});
+  expect_at(OF(mg::RelaxedBernoulli::from_logit(1, x[0]).log_prob(0) +
+               3 * mg::RelaxedBernoulli::from_logit(1, x[0]).log_prob(1)),
             {0.5}, {1, 2});
   expect_at(OF(mg::Uniform(0, x[0]).log_prob(0)), {4}, {-std::log(4), -0.25});
 }
@@ -29,14 +31,16 @@ TEST_P(Edges, AMixtureKeepsAFiniteDensityAndDropsOneOfZero) {
 }
 
 TEST_P(Edges, AnInfiniteDensityIsAnErrorEvenInAMixture) {
-  for (const Function& f : std::vector<Function>{OF(mg::Gamma(x[0], 1).log_prob(0)), OF(mg::Beta(2, x[0]).log_prob(1))}) {
+  for (const Function& f :
+       std::vector<Function>{OF(mg::Gamma(x[0], 1).log_prob(0)), OF(mg::Beta(2, x[0]).log_prob(1))}) {
     support::expect_error([&] { evaluate_at([&](const Vector& x) { return mg::logsumexp({f(x), 0}); }, {0.5}); },
                           {"The cost is"});
   }
 }
 
 TEST_P(Edges, APowerThatMovesThroughZeroIsAnError) {
-  support::expect_error([] { evaluate_at(OF(mg::Gamma(x[0], 1).log_prob(0)), {1}); }, {"Gamma: at the edge of the support"});
+  support::expect_error([] { evaluate_at(OF(mg::Gamma(x[0], 1).log_prob(0)), {1}); },
+                        {"Gamma: at the edge of the support"});
 }
 
 TEST(Edge, NoDensityIsNaNAtInfinity) {

@@ -182,7 +182,8 @@ TEST_P(Tails, AMixtureWeightOfZeroThatADrawAndAParameterMoveIsAnError) {
     const Real weight = share * sigmoid(mg::standard_normal());
     return mg::logsumexp({log1p(-weight) - 4, log(weight) - 2});
   });
-  support::expect_error([&] { program.estimate({.samples = 64}); }, {"tails_test.cpp:", "above 0, since a parameter moves it"});
+  support::expect_error([&] { program.estimate({.samples = 64}); },
+                        {"tails_test.cpp:", "above 0, since a parameter moves it"});
   share.set(0.1);
   EXPECT_TRUE(program.estimate({.samples = 64}).warnings().empty());
 }

@@ -8,8 +8,10 @@ class Blame : public support::OnBackend {
   static void expect_blamed(int line, const std::string& text, const std::function<Real(Real)>& f) {
     const mg::Param x("x", -2.0);
     const std::string start = "blame_test.cpp:" + std::to_string(line) + ": " + text;
-    support::expect_error([&] { compile([&] { return f(support::per_sample(x)); }).estimate({.samples = 40}); }, {start});
-    support::expect_error([&] { compile([&] { return f(x) + mg::standard_normal(); }).estimate({.samples = 40}); }, {start});
+    support::expect_error([&] { compile([&] { return f(support::per_sample(x)); }).estimate({.samples = 40}); },
+                          {start});
+    support::expect_error([&] { compile([&] { return f(x) + mg::standard_normal(); }).estimate({.samples = 40}); },
+                          {start});
   }
 };
 INSTANTIATE_TEST_SUITE_P(On, Blame, testing::ValuesIn(support::every_setup()), support::name_of);

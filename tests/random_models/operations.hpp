@@ -24,7 +24,7 @@ namespace random_models {
   X('R', "R", smooth, softplus(r0) - sigmoid(r0)) \
   X('R', "RR", smooth, pow(positive(r0), sin(r1))) \
   X('R', "RR", smooth, 0.5 * log(0.3 * exp(tanh(r0)) + sigmoid(r1))) \
-  X('R', "RR", smooth, 0.5 * log(square(sigmoid(r0) * (2 + sin(r1))) / (1 - sigmoid(r1)))) \
+  X('R', "RR", smooth, 0.5 * log(square(sigmoid(r0) * (2 + sin(r1))) / (1 - sigmoid(tanh(r1))))) \
   X('R', "R", rough, max(r0, r0) - abs(r0 - r0)) \
   X('R', "R", rough, abs(r0 + c)) \
   X('R', "RR", rough, max(r0, r1 + c)) \

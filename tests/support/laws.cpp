@@ -52,7 +52,10 @@ Point relaxed_at(double temperature, double logit, double x) {
 Point truncated_at(const Numbers& p, double x) {
   const bm::normal_distribution<long double> normal(p[0], p[1]);
   const auto mass = [&](double from, double to) {
-    return from > p[0] ? cdf(complement(normal, from)) - cdf(complement(normal, to)) : cdf(normal, to) - cdf(normal, from);
+    const auto centred = [&](long double y) { return std::erf((y - p[0]) / p[1] / std::sqrt(2.0L)) / 2; };
+    if (std::abs(from - p[0]) < p[1]) return centred(to) - centred(from);
+    return from > p[0] ? cdf(complement(normal, from)) - cdf(complement(normal, to))
+                       : cdf(normal, to) - cdf(normal, from);
   };
   const double inside = std::clamp(x, p[2], p[3]);
   const long double whole = mass(p[2], p[3]);
@@ -76,12 +79,12 @@ Law oracle(const std::string& name, std::vector<Numbers> cases,
   for (Numbers& numbers : cases) {
     for (double& x : numbers) x = static_cast<float>(x);
   }
-  return {
-      .name = name,
-      .cases = cases,
-      .cdf = [point](const Numbers& p, double x) { return static_cast<double>(point(p, x).below); },
-      .survival = [point](const Numbers& p, double x) { return static_cast<double>(point(p, x).above); },
-      .log_density = [point](const Numbers& p, double x) { return static_cast<double>(std::log(point(p, x).density)); }};
+  return {.name = name,
+          .cases = cases,
+          .cdf = [point](const Numbers& p, double x) { return static_cast<double>(point(p, x).below); },
+          .survival = [point](const Numbers& p, double x) { return static_cast<double>(point(p, x).above); },
+          .log_density = [point](const Numbers& p,
+                                 double x) { return static_cast<double>(std::log(point(p, x).density)); }};
 }
 
 template <class Make>
@@ -92,7 +95,9 @@ Law with(Law law, Make make) {
     return mg::Sampled<Real>{value, log_prob};
   };
   law.log_prob = [make](const Vector& p, Real x) { return make(p).log_prob(x); };
-  law.tails = [make](const Vector& p, Real x) { return Law::Tails{make(p).cdf(x), make(p).log_cdf(x), make(p).log_survival(x)}; };
+  law.tails = [make](const Vector& p, Real x) {
+    return Law::Tails{make(p).cdf(x), make(p).log_cdf(x), make(p).log_survival(x)};
+  };
   law.quantile = [make](const Vector& p, Real mass) { return make(p).quantile(mass); };
   if constexpr (requires(D d) { d.entropy(); }) law.entropy = [make](const Vector& p) { return make(p).entropy(); };
   if constexpr (requires(D d) { kl_divergence(d, d); })

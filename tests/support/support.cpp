@@ -201,7 +201,8 @@ void OnBackend::expect_right(const Pair& programs, const Params& params, const s
 std::vector<double> OnBackend::evaluate_at(const Function& f, const std::vector<double>& point) {
   const mg::Param x("x", point);
   std::vector<double> means;
-  for (const mg::Statistic& s : flatten(compile([&] { return f(per_sample(Vector(x))); }).estimate({.samples = 1}), {x}))
+  for (const mg::Statistic& s :
+       flatten(compile([&] { return f(per_sample(Vector(x))); }).estimate({.samples = 1}), {x}))
     means.push_back(s.mean);
   return means;
 }
@@ -213,7 +214,8 @@ void OnBackend::expect_at(const Function& f, const std::vector<double>& point, c
   ASSERT_EQ(sampled.size(), exact.size());
   for (std::size_t k = 0; k < exact.size(); ++k) {
     const double tolerance = exact[k] == 0 ? 1e-6 : 2e-5 * std::abs(exact[k]);
-    EXPECT_NEAR(sampled[k], exact[k], tolerance) << "component " << k << " in a sample, at " << testing::PrintToString(point);
+    EXPECT_NEAR(sampled[k], exact[k], tolerance)
+        << "component " << k << " in a sample, at " << testing::PrintToString(point);
     EXPECT_NEAR(hoisted[k].mean, exact[k], tolerance) << "component " << k << " at " << testing::PrintToString(point);
   }
 }

@@ -111,7 +111,11 @@ Estimate mpi::Program::estimate(const RunOptions& options) const {
   return estimate_together(Program(*this), options, [] { return ""; }, nullptr);
 }
 
-History mpi::minimize(const Program& program, const TrainOptions& options) { return train(Program(program), options, -1); }
-History mpi::maximize(const Program& program, const TrainOptions& options) { return train(Program(program), options, 1); }
+History mpi::minimize(const Program& program, const TrainOptions& options) {
+  return train(Program(program), options, -1);
+}
+History mpi::maximize(const Program& program, const TrainOptions& options) {
+  return train(Program(program), options, 1);
+}
 
 }  // namespace montegrad

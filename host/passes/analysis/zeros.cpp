@@ -63,7 +63,9 @@ Flags find_roots_of_clamps(const Graph& g) {
   const Flags active = find_active(g);
   Flags roots = ir::find_downstream(
       g, [&](Id id) { return active[id] && (g[id].op == Op::max || g[id].op == Op::select); },
-      [](const Node& node, std::size_t /*k*/) { return node.op == Op::mul || node.op == Op::div || node.op == Op::sqrt; });
+      [](const Node& node, std::size_t /*k*/) {
+        return node.op == Op::mul || node.op == Op::div || node.op == Op::sqrt;
+      });
   for (Id id = 0; id < g.size(); ++id)
     roots[id] = roots[id] && active[id] && g[id].op == Op::sqrt && !g[id].is_same_in_all_samples();
   return roots;

@@ -8,8 +8,8 @@ namespace montegrad::passes {
 /// One elementwise operation, or a mark, as it stands in the graph being built.
 struct Application {
   Op op = Op::add;
-  std::vector<Id> x;  // operands
-  Id y = none;        // result
+  std::vector<Id> x;             // operands
+  Id y = none;                   // result
   bool first_wins_ties = false;  // unless they are halved
 };
 

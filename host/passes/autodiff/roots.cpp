@@ -2,8 +2,8 @@
 //
 //   sqrt(v * count) at count = 0,    sqrt(sum(square(w))) at w = 0.
 //
-// The first is constant, and the second is at its minimum, so 0 is right for both. A blanket inf * 0 = 0 would also give
-// 0 for square(sqrt(v)) at v = 0, where 1 is right. So the operand is frozen only where it is 0 and its rate (see
+// The first is constant, and the second is at its minimum, so 0 is right for both. A blanket inf * 0 = 0 would also
+// give 0 for square(sqrt(v)) at v = 0, where 1 is right. So the operand is frozen only where it is 0 and its rate (see
 // Direction) is 0 too. The same goes for pow, and for a log whose -inf an exp takes back to 0.
 #include <fmt/core.h>
 

@@ -1,5 +1,5 @@
-// At a zero start, or where whole numbers meet, many samples sit exactly on a kink. If each kink picks a side by itself,
-// kinks that should cancel do not:
+// At a zero start, or where whole numbers meet, many samples sit exactly on a kink. If each kink picks a side by
+// itself, kinks that should cancel do not:
 //
 //   max(x, 0) - max(-x, 0) = x,  but at 0 the constant sides give a slope of 0.
 //

@@ -34,8 +34,14 @@ Flags find_undone(const Graph& g) {
 
 class ZeroWatcher : public ir::Rewriter {
  public:
-  ZeroWatcher(const Graph& graph, const Flags& parametric, const Flags& hidden)
-      : Rewriter(graph), parametric_(parametric), hidden_(hidden), undone_(find_undone(graph)), followed_(graph.size()) {
+  ZeroWatcher(const Graph& graph, const Flags& parametric, const Flags& hidden,
+              const std::vector<Place>& logs_of_inputs)
+      : Rewriter(graph),
+        logs_of_inputs_(logs_of_inputs),
+        parametric_(parametric),
+        hidden_(hidden),
+        undone_(find_undone(graph)),
+        followed_(graph.size()) {
     for (Id id = 0; id < in.size(); ++id) {
       if (live[id] && hidden[id]) followed_[in[id][0]] = 1;
       if (!live[id] || !needs_motion(in, in[id])) continue;
@@ -70,8 +76,8 @@ class ZeroWatcher : public ir::Rewriter {
     const Id count = out.sum(out.select(is_zero, motion_.of(log[0]), zero));
     const std::string remedy =
         "The gradient would miss what a small change brings in: keep it above 0, or make its log the parameter.";
-    // A weight that comes from the inputs alone is one that the user can see, and the rest of the gradient stands.
-    if (undone_[id] && !log.is_same_in_all_samples()) {
+    const auto is_this_line = [&](Place place) { return ir::is_same_line(place, log.place); };
+    if (undone_[id] && std::ranges::none_of(logs_of_inputs_, is_this_line)) {
       const int check = ir::append(out.edit_symbols().checks, {log.place, "a weight whose log is taken here",
                                                                "above 0, since a parameter moves it", remedy});
       return out.make(Op::checked, {now[id], out.make(Op::equal, {count, zero}), zero}, with::check(check));
@@ -94,6 +100,7 @@ class ZeroWatcher : public ir::Rewriter {
     }
   }
 
+  const std::vector<Place>& logs_of_inputs_;
   const Flags &parametric_, &hidden_;
   Flags undone_, followed_;
   Motion motion_{in, parametric_, out, now};
@@ -101,13 +108,23 @@ class ZeroWatcher : public ir::Rewriter {
 
 }  // namespace
 
-Graph watch_moved_zeros(const Graph& graph) {
+std::vector<Place> find_logs_of_inputs(const Graph& graph) {
+  std::vector<Place> places;
+  for (const Node& node : graph.nodes) {
+    const bool is_log = node.op == Op::log || node.op == Op::log1p;
+    if (is_log && node.is_same_in_all_samples() && (places.empty() || !ir::is_same_line(places.back(), node.place)))
+      places.push_back(node.place);
+  }
+  return places;
+}
+
+Graph watch_moved_zeros(const Graph& graph, const std::vector<Place>& logs_of_inputs) {
   const Flags parametric = find_parametric(graph);
   const Flags hidden = find_hidden_logs(graph, parametric);
   const bool has_work = std::ranges::count(hidden, 1) > 0 ||
                         std::ranges::any_of(graph.nodes, [&](const Node& node) { return needs_motion(graph, node); });
   if (!has_work) return graph;
-  return ZeroWatcher(graph, parametric, hidden).run();
+  return ZeroWatcher(graph, parametric, hidden, logs_of_inputs).run();
 }
 
 }  // namespace montegrad::passes

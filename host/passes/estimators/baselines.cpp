@@ -16,23 +16,28 @@ Id hidden_input(Builder& out, int number) {
   return out.make(Op::input, ir::Type::real, out.symbols().inputs[number].length, {}, with::input(number));
 }
 
+int steps_of(const Graph& graph, const Node& node) {
+  constexpr int max_steps = 4096;  // later steps share the last average
+  return std::min(graph.loops[node.region].count, max_steps);
+}
+
 }  // namespace
 
-Baselines::Baselines(const Graph& graph, const BaselineSpec& spec, Builder& out) : graph_(graph), spec_(spec) {
-  if (spec.kind != Kind::moving_average) return;
-  int entries = 0;
+void lay_out_averages(const Graph& graph, BaselineSpec& spec) {
+  const Flags parametric = find_parametric(graph);
   for (const Node& node : graph.nodes) {
-    if (node.op == Op::score) first_average_[node.draw()] = std::exchange(entries, entries + steps_of(node));
+    if (node.op != Op::density || graph.symbols->draws[node.draw()].chosen != Estimator::score) continue;
+    if (parametric[node.as<ir::Density>().log_density])
+      spec.first_average[node.draw()] = std::exchange(spec.averages, spec.averages + steps_of(graph, node));
   }
+}
+
+Baselines::Baselines(const Graph& graph, const BaselineSpec& spec, Builder& out) : graph_(graph), spec_(spec) {
+  const int entries = spec.averages;
   if (entries == 0) return;
   hooks_.average_input = ir::append(out.edit_symbols().inputs, {.name = "moving averages", .length = entries});
   hooks_.credit_tally = ir::append(out.edit_symbols().tallies, {.length = entries});
   hooks_.count_tally = ir::append(out.edit_symbols().tallies, {.length = entries});
-}
-
-int Baselines::steps_of(const Node& score) const {
-  constexpr int max_steps = 4096;  // later steps share the last average
-  return std::min(graph_.loops[score.region].count, max_steps);
 }
 
 Baselines::Weight Baselines::weigh(Builder& out, const std::vector<Id>& now, const Node& score, Id credit,
@@ -46,8 +51,8 @@ Baselines::Weight Baselines::weigh(Builder& out, const std::vector<Id>& now, con
     weight.score = out.sub(credit, out.constant(spec_.constant));
   } else if (objective == 0 && spec_.kind == Kind::moving_average) {
     const Id index = score.region == ir::top ? out.integer(0) : now[graph_.loops[score.region].index];
-    const Id step = out.make(Op::int_min, {index, out.integer(steps_of(score) - 1)});
-    weight.entry = out.make(Op::int_add, {step, out.integer(first_average_.at(score.draw()))});
+    const Id step = out.make(Op::int_min, {index, out.integer(steps_of(graph_, score) - 1)});
+    weight.entry = out.make(Op::int_add, {step, out.integer(spec_.first_average.at(score.draw()))});
     weight.score = out.sub(credit, out.load(hidden_input(out, hooks_.average_input), weight.entry, 1, 1));
   } else if (spec_.kind == Kind::leave_one_out) {
     weight.score = leave_one_out(out, credit, mask);

@@ -13,7 +13,13 @@ struct BaselineSpec {
   Sampling sampling = Sampling::independent;
   /// Whether the samples that pad the last group compute real costs, which may then serve as a baseline.
   bool padding_is_real = true;
+  /// Where each draw's moving averages start, and how many there are in all. Every plan of a program shares them.
+  std::map<int, int> first_average;
+  int averages = 0;
 };
+
+/// Gives a moving average to each step of each scored draw that a parameter reaches.
+void lay_out_averages(const Graph& graph, BaselineSpec& spec);
 
 /// The inputs and tallies that baselines add to a graph, each `none` if it is not needed.
 struct BaselineHooks {
@@ -40,12 +46,10 @@ class Baselines {
  private:
   Id leave_one_out(Builder& out, Id credit, Id mask);
   Id mean_of_others(Builder& out, Id credit, Id mask) const;
-  int steps_of(const Node& score) const;
 
   const Graph& graph_;
   BaselineSpec spec_;
   BaselineHooks hooks_;
-  std::map<int, int> first_average_;  // by draw
 };
 
 }  // namespace montegrad::passes

@@ -70,7 +70,8 @@ bool keeps_infinity(const Node& node, std::size_t k) {
 class Chooser {
  public:
   /// `draws` are those of the graph's own symbols, and are filled in.
-  Chooser(const Graph& graph, std::vector<ir::DrawInfo>& draws) : g_(graph), draws_(draws), role_(graph.size()), inner_jump_(find_jumps_in_samplers(graph)) {}
+  Chooser(const Graph& graph, std::vector<ir::DrawInfo>& draws)
+      : g_(graph), draws_(draws), role_(graph.size()), inner_jump_(find_jumps_in_samplers(graph)) {}
 
   std::vector<DrawReport> run() {
     for (const ir::DrawInfo& draw : draws_) check_request(draw);
@@ -218,14 +219,14 @@ class Chooser {
     }
     if (jump.op == Op::density) {
       const bool was_asked = draws_[jump.draw()].requested == Estimator::score;
-      throw Error(
-          fmt::format("{} moves {}, which {}; the score estimator needs a fixed support, so it would be biased. "
-                      "{}, or {}.",
-                      start, describe_jump(role.jump), was_asked ? "was told to be scored" : "must be scored",
-                      was_asked                           ? "Use Estimator::automatic for that draw"
-                      : inner_jump_.contains(jump.draw()) ? "Give its draw() a custom_derivative"
-                                : "Replace the jump after the draw with smooth_step (which is biased)",
-                      as_data));
+      throw Error(fmt::format(
+          "{} moves {}, which {}; the score estimator needs a fixed support, so it would be biased. "
+          "{}, or {}.",
+          start, describe_jump(role.jump), was_asked ? "was told to be scored" : "must be scored",
+          was_asked                           ? "Use Estimator::automatic for that draw"
+          : inner_jump_.contains(jump.draw()) ? "Give its draw() a custom_derivative"
+                                              : "Replace the jump after the draw with smooth_step (which is biased)",
+          as_data));
     }
     throw Error(
         fmt::format("{} reaches {} with no scored draw in between; no estimator sees how a parameter moves a "

@@ -79,7 +79,8 @@ class Enumerator : public ir::Rewriter {
     std::vector<Id> totals;
     for (int k = 0; k < in.symbols->objectives(); ++k) {
       totals.push_back(sums_[k] == out.constant(0) ? none : out.carry(out.constant(0)));
-      if (totals[k] != none) out.set_next(totals[k], out.add(totals[k], unless_impossible(mass, out.mul(mass, sums_[k]))));
+      if (totals[k] != none)
+        out.set_next(totals[k], out.add(totals[k], unless_impossible(mass, out.mul(mass, sums_[k]))));
     }
     out.close_loop();
     for (int k = 0; k < in.symbols->objectives(); ++k) {
@@ -125,8 +126,8 @@ class Enumerator : public ir::Rewriter {
   }
 
   /// After its loop has ended a draw has no effect, so its outcomes share the mass equally. The loop may skip those
-  /// steps, so every step is given that share beforehand, and one that is running puts its own mass in its place. A draw
-  /// with bad arguments has equal shares too: it is an error only if it is used.
+  /// steps, so every step is given that share beforehand, and one that is running puts its own mass in its place. A
+  /// draw with bad arguments has equal shares too: it is an error only if it is used.
   Id change_in_log_mass(const Node& node) {
     const auto density = node.as<ir::Density>();
     const double log_outcomes = std::log(in.symbols->draws[node.draw()].outcomes);

@@ -1,7 +1,7 @@
 // Along one coordinate, a batch of n Sobol points has exactly one in each interval of width 1 / n. At a kink or a jump,
 // only the point whose interval holds it can fall on either side, and if the kink is near the interval's end, every
-// batch may put it on the same one. Their spread then leaves out the largest part of the error. So each batch counts the
-// samples on one side, and a run warns if all the counts are equal.
+// batch may put it on the same one. Their spread then leaves out the largest part of the error. So each batch counts
+// the samples on one side, and a run warns if all the counts are equal.
 #include <fmt/core.h>
 
 #include "host/ir/rewriter.hpp"
@@ -55,7 +55,8 @@ class CrossingCounter : public ir::Rewriter {
       case Op::abs:
         if (!active_[id]) return none;
         return indicator(out.make(Op::less, {now[node[0]], node.op == Op::abs ? out.constant(0) : now[node[1]]}));
-      case Op::select: return node.seam() == ir::Seam::jump || node.seam() == ir::Seam::kink ? indicator(now[node[0]]) : none;
+      case Op::select:
+        return node.seam() == ir::Seam::jump || node.seam() == ir::Seam::kink ? indicator(now[node[0]]) : none;
       case Op::floor:
       case Op::to_int: return node.seam() == ir::Seam::jump ? number() : none;
       case Op::search: return number();

@@ -27,7 +27,8 @@ struct Handle {
   Place place{};
 };
 
-/// A handle in a C++ variable. A loop's body is traced once, so the tracer watches for one that updates an older variable.
+/// A handle in a C++ variable. A loop's body is traced once, so the tracer watches for one that updates an older
+/// variable.
 class MONTEGRAD_API Variable : public Handle {
  public:
   constexpr Variable(const Handle& value = {}) noexcept : Handle(value) {
@@ -51,16 +52,16 @@ class MONTEGRAD_API Variable : public Handle {
 
 /// The members through which a traced value is copied. As templates they leave it trivially copyable, without which
 /// -Wall rejects `for (const Real x : xs)`, and a call prefers them to the volatile ones.
-#define MONTEGRAD_COPIED_AS_VARIABLE(T)                                                    \
-  template <class = void>                                                                  \
+#define MONTEGRAD_COPIED_AS_VARIABLE(T)                                                                        \
+  template <class = void>                                                                                      \
   constexpr T(const T& other, Place place = MONTEGRAD_CALLER) noexcept : handle_(other.handle_.copy(place)) {} \
-  template <class = void>                                                                  \
-  constexpr T& operator=(const T& other) noexcept {                                        \
-    handle_.assign(other.handle_);                                                         \
-    return *this;                                                                          \
-  }                                                                                        \
-  T(T&&) = default;                                                                        \
-  T(const volatile T&) = delete;                                                           \
+  template <class = void>                                                                                      \
+  constexpr T& operator=(const T& other) noexcept {                                                            \
+    handle_.assign(other.handle_);                                                                             \
+    return *this;                                                                                              \
+  }                                                                                                            \
+  T(T&&) = default;                                                                                            \
+  T(const volatile T&) = delete;                                                                               \
   T& operator=(const volatile T&) = delete;
 
 /// A pointer that a move only copies, so that what holds it is never empty.

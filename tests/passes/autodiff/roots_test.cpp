@@ -81,7 +81,7 @@ class Heston : public testing::Test {
 TEST_F(Heston, BelowTheFellerConditionTheWarningNamesTheRoot) {
   const mg::Program program = support::on_cpu([&] { return call(); });
   for (unsigned seed = 0; seed < 20; ++seed) {
-    const mg::Estimate e = program.estimate({.samples = 1024U << (seed % 7), .seed = seed});
+    const mg::Estimate e = program.estimate({.samples = 256U << (seed % 9), .seed = seed});
     for (const char* part : {"roots_test.cpp:", "square root", "variance is infinite"})
       EXPECT_TRUE(support::has_warning(e, part)) << e;
     EXPECT_FALSE(support::has_warning(e, "more samples")) << e;

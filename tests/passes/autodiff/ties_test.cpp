@@ -53,7 +53,8 @@ TEST_P(Ties, KinksThatCancelHaveTheDerivative) {
                select_continuous(x[1] >= 0, x[1], 0) + min(x[1], 0)),
             {0, 0}, {0, 1, 1});
   expect_at(OF(interpolate({0, 1, 2}, {0, 1, 4}, x[0]) - 2 * max(x[0] - 1, 0)), {1}, {1, 1});
-  expect_at(OF(sum(max(matvec(mg::Matrix(1, 2, {2, 3}), x), 0)) + min(min(2 * x[0] + 3 * x[1], 0), 1)), {0, 0}, {0, 2, 3});
+  expect_at(OF(sum(max(matvec(mg::Matrix(1, 2, {2, 3}), x), 0)) + min(min(2 * x[0] + 3 * x[1], 0), 1)), {0, 0},
+            {0, 2, 3});
 }
 
 TEST_P(Ties, AStockThatRunsOutExactly) {

@@ -142,21 +142,27 @@ TEST_P(Scores, AJumpAfterALoopThatStartsAtAParameter) {
   const mg::Param spot("spot", 100.0);
   const auto step = [](Int, Real x) { return mg::sample(mg::Normal(x + 0.03 / 12, 0.2 / std::sqrt(12))); };
   const auto digital = [](Real x) { return select(x > std::log(100), std::exp(-0.05), 0); };
-  expect_right(compile_pair([&] { return digital(mg::fold(12, log(spot), step)); }), {spot}, {0.532324815, 0.0187620173});
+  expect_right(compile_pair([&] { return digital(mg::fold(12, log(spot), step)); }), {spot},
+               {0.532324815, 0.0187620173});
 
   // In these the start itself reaches the jump.
   const auto refused = [](const support::Model& model) { support::expect_error([&] { compile(model); }, {"spot"}); };
   refused([&] { return digital(mg::fold(12, log(spot), [&](Int i, Real x) { return x + step(i, x); })); });
-  refused([&] { return digital(mg::fold(12, log(spot), [&](Int i, Real x) { return select(i > 20, step(i, x), x); })); });
+  refused(
+      [&] { return digital(mg::fold(12, log(spot), [&](Int i, Real x) { return select(i > 20, step(i, x), x); })); });
   refused([&] { return mg::fold(12, log(spot), [&](Int i, Real x) { return mg::add_cost(digital(x)), step(i, x); }); });
 }
 
 struct Mixture {
   static constexpr std::string_view name = "Mixture";
   static mg::Support support() { return {}; }
-  Real draw() const { const Bool is_far = mg::standard_uniform() < sigmoid(logit); return select(is_far, far, 0) + mg::standard_normal(); }
+  Real draw() const {
+    const Bool is_far = mg::standard_uniform() < sigmoid(logit);
+    return select(is_far, far, 0) + mg::standard_normal();
+  }
   Real log_prob(Real z) const {
-    return mg::logsumexp({mg::Normal(0, 1).log_prob(z) - softplus(logit), mg::Normal(far, 1).log_prob(z) - softplus(-logit)});
+    return mg::logsumexp(
+        {mg::Normal(0, 1).log_prob(z) - softplus(logit), mg::Normal(far, 1).log_prob(z) - softplus(-logit)});
   }
 
   Real logit, far;

@@ -106,18 +106,27 @@ TEST(EnumerateDraws, WeighsEachOutcomeInALoop) {
   const mg::Param p("p", 0.0);
   EXPECT_EQ(after("enumerate_draws", [&] { return exp(mg::sample(Coin{p}, Estimator::enumerate)); }), R"(
 v0 = input input=0
-v1 = table table=0
-v2 = loop over v3 < 2
-  v4 = int_div v3 v1
-  v5 = int_mod v4 2
-  v6 = to_real v5
-  v7 = mul v0 v6
-  v8 = exp v6
-  v9 = exp v7
-  v10 = equal v9 0
-  v11 = mul v9 v8
-  v12 = select v10 0 v11
-  cost v12 objective=0
+v1 = noise site=0
+v2 = mul 2 v1
+v3 = floor v2
+v4 = table table=0
+v5 = loop over v6 < 2
+  v7 = carried 0 v20
+  v8 = int_div v6 v4
+  v9 = int_mod v8 2
+  v10 = to_real v9
+  v11 = with_faults v10 v3
+  v12 = mul v0 v11
+  v13 = if_sound true v11
+  v14 = select v13 v12 -0.6931471805599453
+  v15 = exp v11
+  v16 = exp v14
+  v17 = mul v16 v15
+  v18 = equal v16 0
+  v19 = select v18 0 v17
+  v20 = add v7 v19
+v21 = result v7 v5
+cost v21 objective=0
 )");
 }
 

@@ -10,14 +10,16 @@ ON_EVERY_SETUP(ExactLogs);
 Real standard_cdf(Real x) { return 0.5 * erfc(-x / std::numbers::sqrt2); }
 
 TEST_P(ExactLogs, SeeThroughWhatUsersWrite) {
-  expect_at(OF(log(sigmoid(x[0])) + log(1 - sigmoid(x[1])) + log1p(-sigmoid(x[2]))), {-800, 40, 900}, {-1740, 1, -1, -1});
+  expect_at(OF(log(sigmoid(x[0])) + log(1 - sigmoid(x[1])) + log1p(-sigmoid(x[2]))), {-800, 40, 900},
+            {-1740, 1, -1, -1});
   expect_at(OF(log(3 * exp(x[0])) + log(softplus(x[1]))), {-900, -800}, {std::log(3) - 1700, 1, 1});
   expect_at(OF(log(1 - exp(-x[0])) + log1p(-exp(-x[1]))), {1e-20, 1e-12}, {std::log(1e-32), 1e20, 1e12});
   expect_at(OF(log(1 - exp(-exp(x[0])))), {-800}, {-800, 1});
   expect_at(OF(log(1 + exp(x[0])) + log1p(exp(x[1]))), {800, 900}, {1700, 1, 1});
   expect_at(OF(log(1 - square(tanh(x[0])))), {30}, {std::log(4) - 60, -2});
   expect_at(OF(log(0.25 * exp(x[0]) + 0.75 * exp(x[1]))), {-900, -900}, {-900, 0.25, 0.75});
-  expect_at(OF(log(standard_cdf(x[0])) + log(1 - standard_cdf(x[1]))), {-40, 40}, {-1609.21688403, 40.0249688, -40.0249688});
+  expect_at(OF(log(standard_cdf(x[0])) + log(1 - standard_cdf(x[1]))), {-40, 40},
+            {-1609.21688403, 40.0249688, -40.0249688});
 }
 
 TEST_P(ExactLogs, ChangeNothingWhereAllIsWell) {
@@ -25,7 +27,8 @@ TEST_P(ExactLogs, ChangeNothingWhereAllIsWell) {
   expect_at(OF(log(square(exp(x[0]) * x[1]))), {1, -2}, {2 + std::log(4), 2, -1});
   expect_at(OF(log(2 * exp(x[0]) + x[1] * exp(x[0]))), {1, -1.5}, {1 - std::log(2), 1, 2});
   expect_at(OF(log(exp(x[0]) + x[1] * exp(x[2]))), {0, 0, 1}, {0, 1, std::numbers::e, 0});
-  expect_at(OF(log1p(-sigmoid(x[0])) + log1p(-exp(x[1]))), {-30, -30}, {-2 * std::exp(-30), -std::exp(-30), -std::exp(-30)});
+  expect_at(OF(log1p(-sigmoid(x[0])) + log1p(-exp(x[1]))), {-30, -30},
+            {-2 * std::exp(-30), -std::exp(-30), -std::exp(-30)});
   support::expect_error([] { evaluate_at(OF(log(exp(x[0]) * x[1])), {1, -2}); }, {"exact_logs_test.cpp:", "is NaN"});
 }
 
@@ -36,20 +39,24 @@ TEST_P(ExactLogs, CountsAtExtremeLogitsAndRates) {
   expect_at(OF(mg::Geometric::from_logit(x[0]).log_prob(3) + mg::Geometric::from_logit(x[1]).log_prob(3)), {200, -200},
             {-800, -3, 1});
   expect_at(OF(mg::Poisson::from_log_rate(x[0]).log_prob(2)), {-900}, {-1800 - std::log(2), 2});
-  expect_at(OF(mg::Bernoulli::from_prob(1 - exp(-x[0])).log_prob(0) + mg::Bernoulli::from_prob(1 - exp(-x[1])).log_prob(1)),
-            {900, 1e-12}, {std::log(1e-12) - 900, -1, 1e12});
+  expect_at(
+      OF(mg::Bernoulli::from_prob(1 - exp(-x[0])).log_prob(0) + mg::Bernoulli::from_prob(1 - exp(-x[1])).log_prob(1)),
+      {900, 1e-12}, {std::log(1e-12) - 900, -1, 1e12});
 }
 
 TEST_P(ExactLogs, LikelihoodsUnderWideGuides) {
-  const auto check = [](double loc, double scale, const std::function<Real(Real)>& cost, const std::vector<double>& exact) {
+  const auto check = [](double loc, double scale, const std::function<Real(Real)>& cost,
+                        const std::vector<double>& exact) {
     const mg::Param p("loc", loc);
     expect_right(compile_pair([&] { return cost(mg::sample(mg::Normal(p, scale))); }), {p}, exact);
   };
-  check(15, 0.1, [](Real z) { return mg::NegativeBinomial::from_prob(10, sigmoid(z)).log_prob(10); }, {-138.566362, -9.99999385});
+  check(15, 0.1, [](Real z) { return mg::NegativeBinomial::from_prob(10, sigmoid(z)).log_prob(10); },
+        {-138.566362, -9.99999385});
   check(2, 5, [](Real z) { return mg::Binomial::from_prob(20, sigmoid(z)).log_prob(17); }, {-24.3427932, 4.06404011});
   check(-110, 1, [](Real z) { return mg::Poisson(softplus(z)).log_prob(2); }, {-220.693147, 2});
   check(-40, 0.1, [](Real z) { return log(standard_cdf(z)); }, {-804.613439, 40.024969});
-  check(0, 2, [](Real z) { return sum(log(0.5 * erfc(Vector{1, -2.5, 4} * -z / std::numbers::sqrt2))); }, {-26.5055241, 9.02992831});
+  check(0, 2, [](Real z) { return sum(log(0.5 * erfc(Vector{1, -2.5, 4} * -z / std::numbers::sqrt2))); },
+        {-26.5055241, 9.02992831});
 }
 
 TEST_P(ExactLogs, HeldDrawsKeepThemInSumsAndLoops) {
@@ -62,7 +69,12 @@ TEST_P(ExactLogs, HeldDrawsKeepThemInSumsAndLoops) {
     EXPECT_FALSE(support::has_warning(programs.own.estimate({.samples = 256}), "often rounds"));
   };
   const std::vector<double> of_sum{-50.5447893, 2 * 2501.59812};
-  check([&] { const Real first = gamma(); return log(first + gamma()); }, of_sum);
+  check(
+      [&] {
+        const Real first = gamma();
+        return log(first + gamma());
+      },
+      of_sum);
   check([&] { return log(mg::sum(2, [&](Int) { return gamma(); })); }, of_sum);
   check([&] { return log(sum(mg::tabulate(2, [&](Int) { return gamma(); }))); }, of_sum);
   check([&] { return log(mg::fold(2, 1.0, [&](Int, Real product) { return product * gamma(); })); },
@@ -78,7 +90,10 @@ TEST_P(ExactLogs, TheComplementOfAHeldDraw) {
 
 TEST_P(ExactLogs, TheLogOfAProductWithANegativeFactor) {
   const mg::Param loc("loc", 2.0);
-  const auto model = [&] { const Real scale = mg::sample(mg::LogNormal(loc, 1)); return log(square(scale * mg::standard_normal())); };
+  const auto model = [&] {
+    const Real scale = mg::sample(mg::LogNormal(loc, 1));
+    return log(square(scale * mg::standard_normal()));
+  };
   expect_right(compile_pair(model), {loc}, {4 - std::numbers::egamma - std::numbers::ln2, 2});
 }
 

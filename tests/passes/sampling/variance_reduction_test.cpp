@@ -199,6 +199,21 @@ TEST_P(Techniques, ADrawsBaselineIsAGuessAtTheCostAsItIsWritten) {
   EXPECT_NEAR(e.grad(guess).mean, 0, 5 * 0.5 / 32);
 }
 
+TEST(MovingAverages, ServeEveryPlanOfAModel) {
+  const mg::Param logit("logit", 0.3);
+  const mg::MovingAverage averages;
+  const auto model = [&] {
+    return mg::sum(5,
+                   [&](Int) { return mg::sample(mg::Bernoulli::from_logit(logit)) * mg::sample(mg::UniformInt(3)); });
+  };
+  for (unsigned seed = 0; const char* plan : {"lanes", "arrays"}) {
+    const support::OnlyPlan only(plan);
+    support::on_cpu(model, {.baseline = mg::Baseline::moving_average(averages)})
+        .estimate({.samples = 64, .seed = ++seed});
+    EXPECT_EQ(averages.values().size(), 5U);
+  }
+}
+
 TEST(Critics, ABaselineWithNoParameterOfItsOwnSaysThatItIsNotFitted) {
   const mg::Param logit("logit", 0.0), guess("guess", 0.0);
   const auto model = [&] { return mg::sample(mg::Bernoulli::from_logit(logit), {.baseline = guess}) + square(guess); };
@@ -266,7 +281,8 @@ TEST_P(Techniques, EnumerationBesideALargeCost) {
   const double spread = 0.244458311;
   const auto coin = [&] { return Real(mg::sample(mg::Bernoulli::from_logit(logit), Estimator::enumerate)); };
   EXPECT_NEAR(compile([&] { return 1e7 + coin(); }).estimate({.samples = 16}).grad(logit).mean, spread, 1e-6);
-  const mg::Estimate noisy = compile([&] { return 1e6 * exp(mg::standard_normal()) + coin(); }).estimate({.samples = 64});
+  const mg::Estimate noisy =
+      compile([&] { return 1e6 * exp(mg::standard_normal()) + coin(); }).estimate({.samples = 64});
   EXPECT_NEAR(noisy.grad(logit).mean, spread, 1e-5);
 
   // Which of two models explains the data.
@@ -295,7 +311,9 @@ TEST_P(Techniques, AnUnselectedArmMayHoldAnInvalidEnumeratedDrawOrAnInfiniteBase
     return select(n > 0, mg::sample(mg::Bernoulli::from_prob(r), {.baseline = 0.5 / n}) / n, 0);
   };
   expect_right(compile_pair(guessed), {r}, {0.25, 0.5});
-  const auto selected = [&] { return Real(mg::sample(mg::Bernoulli::from_prob(support::per_sample(r + 1)), Estimator::enumerate)); };
+  const auto selected = [&] {
+    return Real(mg::sample(mg::Bernoulli::from_prob(support::per_sample(r + 1)), Estimator::enumerate));
+  };
   support::expect_error([&] { compile(selected).estimate({.samples = 16}); }, {"prob is 1.5"});
 }
 

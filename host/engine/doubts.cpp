@@ -1,0 +1,44 @@
+#include "host/engine/doubts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace montegrad::engine {
+
+void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, const Replay& replay,
+                   std::vector<std::string>& warnings) {
+  const std::vector<int>& concentrated = summary.concentrated;
+  // A root spoils the gradient alone.
+  const bool is_value_sound = concentrated.empty() || concentrated[0] != 0;
+  if (const auto root = summary.may_be_concentrated ? find_root_that_reaches_zero(replay) : std::nullopt) {
+    warnings.push_back(fmt::format(
+        "{}: the argument of this square root reaches 0, where its slope has no bound, so the gradient's variance is "
+        "infinite, and no sample count will mend that. Take the difference of two values with one seed, which is exact "
+        "but for the step, or keep the argument off 0, as in sqrt(max(x, floor)), which changes the model. The floor "
+        "must be about the size of one step's change in x near 0.",
+        root->text()));
+    if (is_value_sound) return;
+  }
+  if (concentrated.empty()) return;
+  const std::size_t others = concentrated.size() - 1;
+  warnings.push_back(
+      fmt::format("A few batches carry nearly all of {}{}, so its error cannot be trusted. Heavy tails and "
+                  "rare events do this: use more samples, or change the model so that they matter less.",
+                  layout.describe(concentrated[0]), others == 0 ? "" : fmt::format(" (and of {} more)", others)));
+}
+
+void warn_of_crossings(const statistics::BatchMeans& means, const std::vector<ir::TallyInfo>& tallies,
+                       const std::vector<int>& columns, std::vector<std::string>& warnings) {
+  for (std::size_t k = 0; k < tallies.size() && means.batches() >= min_batches_to_agree; ++k) {
+    if (!tallies[k].only_if_constant) continue;
+    const Statistic share = statistics::summarise(means, columns[k], 1).statistics[0];
+    // A kink at the median, or a fair coin, is split exactly.
+    const double eighths = share.mean * (means.run.batch() >= 64 ? 8 : 2);
+    if (share.std_error == 0 && eighths != std::round(eighths) && std::ranges::count(warnings, tallies[k].warning) == 0)
+      warnings.push_back(tallies[k].warning);
+  }
+}
+
+}  // namespace montegrad::engine

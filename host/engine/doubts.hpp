@@ -1,0 +1,21 @@
+// The warnings that a run's standard errors may be too small.
+#pragma once
+
+#include "host/engine/blame.hpp"
+#include "host/statistics/batch_means.hpp"
+#include "host/statistics/estimate_state.hpp"
+
+namespace montegrad::engine {
+
+/// With fewer, the batches of a fair coin often agree by chance.
+constexpr int min_batches_to_agree = 8;
+
+/// Of heavy tails, and of the square root that causes them if there is one.
+void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, const Replay& replay,
+                   std::vector<std::string>& warnings);
+
+/// Of each kink that all batches of Sobol points cross alike. `columns` has the first column of each tally.
+void warn_of_crossings(const statistics::BatchMeans& means, const std::vector<ir::TallyInfo>& tallies,
+                       const std::vector<int>& columns, std::vector<std::string>& warnings);
+
+}  // namespace montegrad::engine
