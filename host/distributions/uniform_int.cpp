@@ -4,19 +4,16 @@
 #include "host/distributions/tails.hpp"
 
 namespace montegrad {
-namespace {
-
-distributions::Tails tails_of(Real below, Real above) {
-  return distributions::Tails::from_smaller(below < above, log(min(below, above) / (below + above)));
-}
-
-}  // namespace
 
 using namespace distributions;
 
 namespace {
 
 constexpr int max_count = 1 << 30;
+
+Tails tails_of(Real below, Real above) {
+  return Tails::from_smaller(below < above, log(min(below, above) / (below + above)));
+}
 
 Int scaled_uniform(int count) { return to_int(standard_uniform() * count); }
 

@@ -46,6 +46,12 @@ Symbols& Builder::edit_symbols() {
   return *own_symbols_;
 }
 
+void Builder::reserve(int nodes) {
+  graph_.nodes.reserve(nodes);
+  graph_.loops[top].body.reserve(nodes);
+  by_hash_.reserve(nodes);
+}
+
 Graph Builder::finish() && {
   verify(graph_);
   return std::move(graph_);

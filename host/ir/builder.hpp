@@ -21,6 +21,7 @@ class Builder {
   Symbols& edit_symbols();
   /// Valid until the next node is added.
   const Node& operator[](Id id) const { return graph_[id]; }
+  void reserve(int nodes);
   Graph finish() &&;
 
   /// The type and length of the node follow from the operands.

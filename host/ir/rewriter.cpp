@@ -12,6 +12,7 @@ Rewriter::Rewriter(const Graph& graph)
       now(graph.size(), none) {}
 
 Graph Rewriter::run() {
+  out.reserve(in.size());
   copy_top_level();
   finish();
   return std::move(out).finish();

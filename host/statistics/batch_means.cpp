@@ -61,19 +61,22 @@ Summary summarise(const BatchMeans& means, int first, int count) {
   find_moments(table, moments);
   Summary summary;
   summary.statistics.reserve(count);
+  const bool can_judge = batches >= min_batches_to_judge;
+  const bool is_sobol = !means.run.samples_are_independent;
   for (int column = first; const auto& [mean, variance, fourth] : moments) {
     summary.statistics.push_back({mean, std::sqrt(variance), degrees_of_freedom});
     // At a kink, the means of Sobol batches take a few values, often unevenly, and their variance is less certain than
     // normal ones' is. This is Satterthwaite's allowance for that.
-    if (const double excess = fourth / (variance * variance) - 1.0 / batches;
-        !means.run.samples_are_independent && excess > 0)
+    if (const double excess = is_sobol ? fourth / (variance * variance) - 1.0 / batches : 0; excess > 0)
       summary.statistics.back().degrees_of_freedom = std::min(degrees_of_freedom, 2 / excess);
-    const bool is_rounding = std::sqrt(variance) < 0x1p-24 * std::abs(mean);
-    const bool can_judge = batches >= min_batches_to_judge;
-    const bool is_suspect = can_judge && !is_rounding && fourth * batches > 6 * variance * variance;
-    if (is_suspect && is_concentrated(means, column, mean)) summary.concentrated.push_back(column);
-    const bool is_noise = 25 * variance > mean * mean;
-    summary.may_be_concentrated |= !summary.concentrated.empty() || (is_noise && (is_suspect || !can_judge));
+    const bool is_suspect =
+        can_judge && fourth * batches > 6 * variance * variance && std::sqrt(variance) >= 0x1p-24 * std::abs(mean);
+    if (is_suspect && is_concentrated(means, column, mean)) {
+      summary.concentrated.push_back(column);
+      summary.may_be_concentrated = true;
+    }
+    if (!summary.may_be_concentrated && (is_suspect || !can_judge))
+      summary.may_be_concentrated = 25 * variance > mean * mean;
     ++column;
   }
   return summary;

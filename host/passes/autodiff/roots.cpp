@@ -93,9 +93,9 @@ class RootGuard : public ir::Rewriter {
 
 }  // namespace
 
-Graph guard_roots(const Graph& graph) {
+Graph guard_roots(Graph graph) {
   const Roots roots(graph);
-  return std::ranges::count(roots.guarded, 1) == 0 ? graph : RootGuard(graph, roots).run();
+  return std::ranges::count(roots.guarded, 1) == 0 ? std::move(graph) : RootGuard(graph, roots).run();
 }
 
 }  // namespace montegrad::passes

@@ -208,17 +208,16 @@ class TieBreaker : public ir::Rewriter {
 
 }  // namespace
 
-Graph break_ties(const Graph& graph) {
+Graph break_ties(Graph graph) {
   const auto could_tie = [](const Node& n) { return is_extreme(n.op) || n.op == Op::select || n.op == Op::piece; };
   if (std::ranges::none_of(graph.nodes, could_tie)) return graph;
   Kinks kinks(graph);
   if (std::ranges::count(graph.nodes, Op::piece, &Node::op) > 0) kinks.rule = ir::Ties::first_side;
   if (kinks.rule == ir::Ties::first_side) return TieBreaker(graph, kinks).run();
-  Graph same = graph;
   const auto symbols = std::make_shared<ir::Symbols>(*graph.symbols);
   symbols->ties = kinks.rule;
-  same.symbols = symbols;
-  return same;
+  graph.symbols = symbols;
+  return graph;
 }
 
 }  // namespace montegrad::passes

@@ -10,11 +10,11 @@ namespace montegrad::passes {
 ir::Graph place_checks(const ir::Graph& graph);
 
 /// Removes the marks on draws that are clamped inside their support, and warns where that may bias the cost.
-ir::Graph watch_clamped_draws(const ir::Graph& graph);
+ir::Graph watch_clamped_draws(ir::Graph graph);
 
 /// Narrows the checks for impossible outcomes to the samples where a parameter moves them, and checks each log of
 /// such a 0 that an exp would hide. One of `logs_of_inputs` only warns, since the user can see its weight.
-ir::Graph watch_moved_zeros(const ir::Graph& graph, const std::vector<Place>& logs_of_inputs);
+ir::Graph watch_moved_zeros(ir::Graph graph, const std::vector<Place>& logs_of_inputs);
 /// The lines that take a log of the inputs alone. Ask before keep_exact_logs, which splits such logs off others.
 std::vector<Place> find_logs_of_inputs(const ir::Graph& graph);
 

@@ -82,8 +82,7 @@ class ClampWatcher : public ir::Rewriter {
 
 }  // namespace
 
-Graph watch_clamped_draws(const Graph& marked) {
-  Graph graph = marked;
+Graph watch_clamped_draws(Graph graph) {
   for (const Edge edge : {Edge::clamped_at_zero, Edge::clamped_at_one}) {
     if (std::ranges::any_of(graph.nodes, [&](const Node& node) { return is_mark_of(graph, node, edge); })) {
       graph = ClampWatcher(graph, edge).run();

@@ -118,7 +118,7 @@ std::vector<Place> find_logs_of_inputs(const Graph& graph) {
   return places;
 }
 
-Graph watch_moved_zeros(const Graph& graph, const std::vector<Place>& logs_of_inputs) {
+Graph watch_moved_zeros(Graph graph, const std::vector<Place>& logs_of_inputs) {
   const Flags parametric = find_parametric(graph);
   const Flags hidden = find_hidden_logs(graph, parametric);
   const bool has_work = std::ranges::count(hidden, 1) > 0 ||

@@ -130,9 +130,9 @@ class LogKeeper : public ir::Rewriter {
 
 }  // namespace
 
-Graph keep_exact_logs(const Graph& graph) {
+Graph keep_exact_logs(Graph graph) {
   const auto matters = [](const Node& n) { return is_logarithm(n) || n.op == Op::div || n.op == Op::has_logs; };
-  return std::ranges::any_of(graph.nodes, matters) ? LogKeeper(graph).run() : graph;
+  return std::ranges::any_of(graph.nodes, matters) ? LogKeeper(graph).run() : std::move(graph);
 }
 
 }  // namespace montegrad::passes

@@ -141,7 +141,7 @@ class SumSplitter : public ir::Rewriter {
 
 }  // namespace
 
-Graph split_long_sums(const Graph& graph) {
+Graph split_long_sums(Graph graph) {
   SumSplitter splitter(graph);
   if (!splitter.has_work()) return graph;
   return splitter.run();

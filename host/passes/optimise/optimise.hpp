@@ -6,18 +6,18 @@
 namespace montegrad::passes {
 
 /// Turns a sum over the elements of `matvec(x, w)`, for long data x, into a loop over its rows.
-ir::Graph roll_rows(const ir::Graph& graph);
+ir::Graph roll_rows(ir::Graph graph);
 
 /// Turns a loop over `dot(x[i], w)` into one over blocks of rows, so that it runs as small matrix products.
 ir::Graph block_row_loops(const ir::Graph& graph);
 
 /// Moves what the steps of a recurrence add to the totals into a loop of its own, whose steps are independent.
-ir::Graph split_recurrences(const ir::Graph& graph);
+ir::Graph split_recurrences(ir::Graph graph);
 
 /// Joins a product to the sum or accumulation that is its only use.
 ir::Graph fuse_products(const ir::Graph& graph);
 
 /// Makes the accuracy of a sum in a sample independent of its length. It must be the last pass.
-ir::Graph split_long_sums(const ir::Graph& graph);
+ir::Graph split_long_sums(ir::Graph graph);
 
 }  // namespace montegrad::passes

@@ -114,10 +114,10 @@ class RowRoller : public ir::Rewriter {
 
 }  // namespace
 
-Graph roll_rows(const Graph& graph) {
+Graph roll_rows(Graph graph) {
   if (std::ranges::count(graph.nodes, Op::matvec, &Node::op) == 0) return graph;
   RowRoller roller(graph);
-  return roller.has_work() ? roller.run() : graph;
+  return roller.has_work() ? roller.run() : std::move(graph);
 }
 
 }  // namespace montegrad::passes

@@ -108,7 +108,7 @@ class RecurrenceSplitter : public ir::Rewriter {
 
 }  // namespace
 
-Graph split_recurrences(const Graph& graph) {
+Graph split_recurrences(Graph graph) {
   RecurrenceSplitter splitter(graph);
   if (!splitter.has_work()) return graph;
   return splitter.run();
