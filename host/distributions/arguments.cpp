@@ -8,17 +8,24 @@ Rule Arguments::rule(std::string_view argument, std::string_view must_be, std::s
   return {fmt::format("{}: {}", distribution, argument), std::string(must_be), std::string(remedy)};
 }
 
+Rule Arguments::positive_rule(std::string_view argument) const {
+  return rule(argument, "positive and finite", "Try exp or softplus of a parameter, or Bounds::positive().");
+}
+
 Real Arguments::positive(Real x, std::string_view argument) const {
-  return require(x, x > 0 && x < infinity, x,
-                 rule(argument, "positive and finite", "Try exp or softplus of a parameter, or Bounds::positive()."),
-                 place);
+  return require(x, x > 0 && x < infinity, x, positive_rule(argument), place);
+}
+
+Real Arguments::scale(Real x) const {
+  const std::optional<Bool> is_structural = detail::has_zero_factor(x);
+  if (!is_structural) return positive(x, "scale");
+  return require(x, (x > 0 && x < infinity) || (x == 0 && *is_structural), x, positive_rule("scale"), place);
 }
 
 Vector Arguments::positive(const Vector& x, std::string_view argument) const {
   const Real least = min(x);
   return require(x, least > 0 && max(x) < infinity, select_smooth(least > 0, max(x), least),
-                 rule(fmt::format("an element of {}", argument), "positive and finite",
-                      "Try exp or softplus of a parameter, or Bounds::positive()."),
+                 positive_rule(fmt::format("an element of {}", argument)),
                  place);
 }
 
@@ -36,6 +43,12 @@ void Arguments::same_size(int a, int b, std::string_view arguments) const {
   if (a == b) return;
   throw Error(fmt::format("{}: {}: {} have sizes {} and {}; they must be equal. Check the shapes.", place.text(),
                           distribution, arguments, a, b));
+}
+
+Real Arguments::with_finite_slope(Real value, Real p) const {
+  Rule inside = rule("prob", "above 0 and below 1, since a parameter moves it", "The slope there is infinite: use a logit.");
+  inside.only_if_differentiated = true;
+  return require(value, is_above_zero(p) && is_below_one(p), p, inside, place);
 }
 
 Real Arguments::at_edge(Real power, Real rest) const {
@@ -59,7 +72,7 @@ void Arguments::warn_if_unresolved(Real spread_over_size) const {
   constexpr double sixteen_steps = 0x1p-19;
   if (!is_single()) return;
   warn_unless(
-      !(spread_over_size < sixteen_steps),
+      !(spread_over_size < sixteen_steps) || spread_over_size == 0,
       fmt::format("{}: the scale is too small beside the location for float32 to resolve, so draws round to a few "
                   "values. Use Precision::float64, or centre the variable.",
                   distribution),

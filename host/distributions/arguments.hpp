@@ -25,8 +25,11 @@ struct Arguments {
   Place place;
 
   Rule rule(std::string_view argument, std::string_view must_be, std::string_view remedy) const;
+  Rule positive_rule(std::string_view argument) const;
   Real positive(Real x, std::string_view argument) const;
   Vector positive(const Vector& x, std::string_view argument) const;
+  /// It is positive, or 0 by a factor that no parameter moves. A draw is then its location.
+  Real scale(Real x) const;
   Real probability(Real x, std::string_view argument) const;
   Vector log_probs(const Vector& logits) const;
   void same_size(int a, int b, std::string_view arguments) const;
@@ -52,6 +55,9 @@ struct Arguments {
     return require(draw, every_outcome_is, x, never, place);
   }
 
+  /// For a value with a term p * log(p), or the same in 1 - p.
+  Real with_finite_slope(Real value, Real p) const;
+
   /// The limit of `power` * log(x) + `rest` as x falls to 0. At a power of 0 that has no derivative in the power.
   Real at_edge(Real power, Real rest) const;
   Real still_at_edge(Real log_density, Bool is_inside, Real power) const;
@@ -60,6 +66,10 @@ struct Arguments {
   Real shifted(Real loc, Real scale, Real standard) const;
   void warn_if_unresolved(Real spread_over_size) const;
 };
+
+/// Whether a probability is off an edge, even if it has rounded to it.
+inline Bool is_above_zero(Real p) { return log(p) > -infinity; }
+inline Bool is_below_one(Real p) { return log1p(-p) > -infinity; }
 
 /// x * log(y), which is 0 where x is, whatever y is.
 inline Real x_log_y(Real x, Real log_y) { return select_smooth(x == 0 && abs(log_y) == infinity, 0, x * log_y); }

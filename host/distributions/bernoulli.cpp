@@ -25,7 +25,8 @@ Real Bernoulli::latent_log_prob(Real latent) const {
 Real Bernoulli::log_prob(Real x) const { return restrict_to_support(x == 0 || x == 1, latent_log_prob(x), place_); }
 
 Real Bernoulli::entropy() const {
-  return -(x_log_y(mass(true), latent_log_prob(1)) + x_log_y(mass(false), latent_log_prob(0)));
+  const Real entropy = -(x_log_y(mass(true), latent_log_prob(1)) + x_log_y(mass(false), latent_log_prob(0)));
+  return is_logit_ ? entropy : Arguments{name, place_}.with_finite_slope(entropy, argument_);
 }
 
 Int Bernoulli::draw_latent() const {
@@ -35,7 +36,7 @@ Int Bernoulli::draw_latent() const {
   const Real rarer = is_logit_ ? sigmoid(-abs(argument_)) : min(argument_, 1 - argument_);
   const Int x =
       select(standard_uniform() < rarer, select(one_is_rarer, Int(1), Int(0)), select(one_is_rarer, Int(0), Int(1)));
-  return is_logit_ ? arguments.not_nan(x, argument_, "logit") : arguments.possible(x, rarer > 0, argument_, "prob");
+  return is_logit_ ? arguments.not_nan(x, argument_, "logit") : arguments.possible(x, is_above_zero(argument_) && is_below_one(argument_), argument_, "prob");
 }
 
 Real kl_divergence(const Bernoulli& p, const Bernoulli& q) {
@@ -43,7 +44,8 @@ Real kl_divergence(const Bernoulli& p, const Bernoulli& q) {
     const Real mass = p.mass(outcome);
     return select_smooth(mass == 0, 0, mass * (p.latent_log_prob(outcome) - q.latent_log_prob(outcome)));
   };
-  return term(true) + term(false);
+  const Real divergence = term(true) + term(false);
+  return p.is_logit_ ? divergence : Arguments{Bernoulli::name, p.place_}.with_finite_slope(divergence, p.argument_);
 }
 
 MONTEGRAD_COUNT_TAILS(Bernoulli, 1, Tails{latent_log_prob(0), latent_log_prob(1)})

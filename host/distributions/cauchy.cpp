@@ -9,7 +9,7 @@ namespace montegrad {
 using namespace distributions;
 
 Cauchy::Cauchy(Real loc, Real scale, Place place)
-    : loc_(loc), scale_(Arguments{name, place}.positive(scale, "scale")), place_(place) {}
+    : loc_(loc), scale_(Arguments{name, place}.scale(scale)), place_(place) {}
 
 Real Cauchy::draw() const {
   // The angle is measured from the nearer pole, where the tails are.

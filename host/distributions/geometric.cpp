@@ -10,13 +10,13 @@ using namespace distributions;
 
 Geometric Geometric::from_prob(Real prob, Place place) {
   const Rule rule = Arguments{name, place}.rule("prob", "above 0 and at most 1", "Try sigmoid of a parameter.");
-  return {require(prob, log(prob) > -infinity && prob <= 1, prob, rule, place), place};
+  return {require(prob, is_above_zero(prob) && prob <= 1, prob, rule, place), place};
 }
 
 Geometric Geometric::from_logit(Real logit, Place place) { return from_prob(sigmoid(logit), place); }
 
 Real Geometric::draw() const {
-  return Arguments{name, place_}.possible(floor(log(standard_uniform()) / log1p(-prob_)), prob_ < 1, prob_, "prob");
+  return Arguments{name, place_}.possible(floor(log(standard_uniform()) / log1p(-prob_)), is_below_one(prob_), prob_, "prob");
 }
 
 Real Geometric::log_prob(Real x) const {

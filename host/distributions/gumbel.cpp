@@ -8,7 +8,7 @@ namespace montegrad {
 using namespace distributions;
 
 Gumbel::Gumbel(Real loc, Real scale, Place place)
-    : loc_(loc), scale_(Arguments{name, place}.positive(scale, "scale")), place_(place) {}
+    : loc_(loc), scale_(Arguments{name, place}.scale(scale)), place_(place) {}
 
 Real Gumbel::draw() const { return Arguments{name, place_}.shifted(loc_, scale_, -log(-log(standard_uniform()))); }
 

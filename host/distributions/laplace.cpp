@@ -8,7 +8,7 @@ namespace montegrad {
 using namespace distributions;
 
 Laplace::Laplace(Real loc, Real scale, Place place)
-    : loc_(loc), scale_(Arguments{name, place}.positive(scale, "scale")), place_(place) {}
+    : loc_(loc), scale_(Arguments{name, place}.scale(scale)), place_(place) {}
 
 Real Laplace::draw() const {
   const Real u = standard_uniform();

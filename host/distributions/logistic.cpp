@@ -9,7 +9,7 @@ namespace montegrad {
 using namespace distributions;
 
 Logistic::Logistic(Real loc, Real scale, Place place)
-    : loc_(loc), scale_(Arguments{name, place}.positive(scale, "scale")), place_(place) {}
+    : loc_(loc), scale_(Arguments{name, place}.scale(scale)), place_(place) {}
 
 Real Logistic::draw() const { return Arguments{name, place_}.shifted(loc_, scale_, standard_logistic()); }
 Real Logistic::log_prob(Real x) const {

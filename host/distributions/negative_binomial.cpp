@@ -12,7 +12,7 @@ using namespace distributions;
 NegativeBinomial NegativeBinomial::from_prob(Real failures, Real prob, Place place) {
   const Arguments arguments{name, place};
   return {arguments.positive(failures, "failures"),
-          require(prob, prob >= 0 && log1p(-prob) > -infinity, prob,
+          require(prob, prob >= 0 && is_below_one(prob), prob,
                   arguments.rule("prob", "at least 0 and below 1", "Try sigmoid of a parameter."), place),
           place};
 }
@@ -23,7 +23,7 @@ NegativeBinomial NegativeBinomial::from_logit(Real failures, Real logit, Place p
 
 Real NegativeBinomial::draw() const {
   const Real rate = failures_ * prob_ / (1 - prob_) * exp(log_gamma_ratio(failures_));
-  return Arguments{name, place_}.possible(draw_poisson(rate), prob_ > 0, prob_, "prob");
+  return Arguments{name, place_}.possible(draw_poisson(rate), is_above_zero(prob_), prob_, "prob");
 }
 
 Real NegativeBinomial::log_prob(Real x) const {

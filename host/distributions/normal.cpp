@@ -8,7 +8,7 @@ namespace montegrad {
 using namespace distributions;
 
 Normal::Normal(Real loc, Real scale, Place place)
-    : loc_(loc), scale_(Arguments{name, place}.positive(scale, "scale")), place_(place) {}
+    : loc_(loc), scale_(Arguments{name, place}.scale(scale)), place_(place) {}
 
 Real Normal::log_prob(Real x) const {
   return -0.5 * square((x - loc_) * (1 / scale_)) - (log(scale_) + half_log_two_pi);

@@ -12,7 +12,7 @@ using namespace distributions;
 StudentT::StudentT(Real df, Real loc, Real scale, Place place)
     : df_(Arguments{name, place}.positive(df, "df")),
       loc_(loc),
-      scale_(Arguments{name, place}.positive(scale, "scale")),
+      scale_(Arguments{name, place}.scale(scale)),
       place_(place) {}
 
 namespace {
@@ -25,11 +25,12 @@ Real log_peak(Real df) {
 
 Tails tails_of(const Arguments& arguments, Real df, Real z) {
   const Real size = select_smooth(z < 0, -z, z);
-  const Real ratio = size / sqrt(df);
+  const Bool is_central = max(size, size / sqrt(df)) < 1e-6;
+  const Real ratio = select_smooth(is_central, 1, size / sqrt(df));
   const Real beyond = beta_tails(arguments, df / 2, 0.5, -log1p_square(ratio), -log1p_square(1 / ratio)).tails.below;
   // At the centre that has an infinite slope times a zero.
   const Real near_centre = log1p(-2 * size * exp(log_peak(df)));
-  return Tails::from_smaller(z < 0, select_smooth(max(size, ratio) < 1e-6, near_centre, beyond) - std::numbers::ln2);
+  return Tails::from_smaller(z < 0, select_smooth(is_central, near_centre, beyond) - std::numbers::ln2);
 }
 
 }  // namespace

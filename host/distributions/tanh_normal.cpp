@@ -10,7 +10,7 @@ namespace montegrad {
 using namespace distributions;
 
 TanhNormal::TanhNormal(Real loc, Real scale, Place place)
-    : loc_(loc), scale_(Arguments{name, place}.positive(scale, "scale")), place_(place) {}
+    : loc_(loc), scale_(Arguments{name, place}.scale(scale)), place_(place) {}
 
 Real TanhNormal::draw_latent() const { return Arguments{name, place_}.shifted(loc_, scale_, standard_normal()); }
 Real TanhNormal::from_latent(Real latent) { return open_tanh(latent); }

@@ -10,6 +10,7 @@
 #include <limits>
 #include <map>
 
+#include "host/ir/operands.hpp"
 #include "host/passes/analysis/zeros.hpp"
 #include "host/passes/pipeline.hpp"
 
@@ -38,7 +39,8 @@ double element_of(std::span<const double> values, std::size_t i) { return values
 
 std::string describe(const ir::Node& node, const std::vector<double>& x, double result) {
   static const std::map<Op, std::string> symbols{{Op::add, "+"}, {Op::sub, "-"}, {Op::mul, "*"}, {Op::div, "/"}};
-  if (node.op == Op::select) return "a log_prob is -inf, since its argument is outside the support";
+  if (node.op == Op::select && node.seam() == ir::Seam::support) return "a log_prob is -inf, since its argument is outside the support";
+  if (node.op == Op::select) return fmt::format("{} is {}", node.seam() == ir::Seam::smooth ? "a limit at the edge of a support" : "the selected arm", show(result));
   if (symbols.contains(node.op)) {
     return fmt::format("{} {} {} is {} ({})", show(x[0]), symbols.at(node.op), show(x[1]), show(result),
                        node.op == Op::div   ? "a division"
@@ -62,6 +64,7 @@ class Attempt {
       : s_(s),
         interpreter_(start_replay(s, replay)),
         lane_(static_cast<int>(replay.sample % 2)),
+        check_(replay.check),
         rules_(rules),
         spared_(spared) {
     std::vector<double> totals(s.symbols().row_width());
@@ -87,7 +90,11 @@ class Attempt {
  private:
   void observe(Id id, std::span<double> values) {
     const ir::Node& node = s_[id];
-    if (node.op == Op::cost || node.op == Op::output)
+    if (node.op == Op::checked && node.check() == check_) {
+      const auto [value, condition, shown] = node.as<ir::Checked>();
+      is_spoiled |= interpreter_.value(condition, lane_)[0] == 0 && !is_finite(interpreter_.value(shown, lane_)[0]);
+    }
+    if (check_ == ir::none && (node.op == Op::cost || node.op == Op::output))
       is_spoiled |= !std::ranges::all_of(interpreter_.value(node[0], lane_), is_finite);
     if (node.type != ir::Type::real || node.operands.empty() || values.empty() || ir::is_mark(node.op)) return;
     const std::span<double> own = values.subspan(s_.stage[id] == Stage::run ? 0 : lane_ * node.length, node.length);
@@ -106,7 +113,7 @@ class Attempt {
   }
 
   bool is_birth(const ir::Node& node, std::size_t i, double result) const {
-    if (node.op == Op::select) return node.seam() == ir::Seam::support && arguments_of(node, i)[0] == 0;
+    if (node.op == Op::select) return s_[node[arguments_of(node, i)[0] != 0 ? 1 : 2]].op == Op::constant;
     const bool is_sum = node.op == Op::dot || node.op == Op::matvec || node.op == Op::row_sum;
     if (!ir::is_elementwise(node.op) && !is_sum) return false;
     const auto is_innocent = [&](double x) {
@@ -120,7 +127,7 @@ class Attempt {
 
   const ir::Schedule& s_;
   Interpreter interpreter_;
-  int lane_;
+  int lane_, check_;
   Rules rules_;
   std::int64_t spared_;
 };
@@ -148,6 +155,8 @@ std::optional<Blame> blame_cost(const Replay& replay) {
   return find_cause(ir::Schedule(passes::without_checks(replay.model)), replay);
 }
 
+std::optional<Blame> blame_check(const Replay& replay) { return find_cause(ir::Schedule(replay.model), replay); }
+
 std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& differentiated) {
   Replay with_totals = replay;
   if (replay.slice.streams[0] == nullptr) with_totals.slice.end = replay.sample + 1;
@@ -168,6 +177,7 @@ std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& di
     const double pole = node.op == Op::log1p ? -1 : 0;
     for (int i = 0; i < node.length && function.empty(); ++i) {
       std::vector<double> x;
+      x.reserve(node.operands.size());
       for (const Id operand : node.operands) x.push_back(element_of(interpreter.value(operand, lane), i));
       if (x[node.op == Op::div ? 1 : 0] == pole) function = describe(node, x, interpreter.value(id, lane)[i]);
     }
@@ -181,7 +191,7 @@ std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& di
 
 std::optional<Place> find_root_that_reaches_zero(const Replay& replay) {
   const auto& nodes = replay.model.nodes;
-  const auto is_root = [](const ir::Node& node) { return node.op == Op::sqrt && !node.is_same_in_all_samples(); };
+  const auto is_root = [](const ir::Node& node) { return (node.op == Op::sqrt || node.op == Op::pow) && !node.is_same_in_all_samples(); };
   if (std::ranges::none_of(nodes, is_root) || std::ranges::count(nodes, Op::read, &ir::Node::op) > 0)
     return std::nullopt;
   if (std::ranges::count(passes::find_roots_of_clamps(replay.model), 1) == 0) return std::nullopt;
@@ -189,12 +199,15 @@ std::optional<Place> find_root_that_reaches_zero(const Replay& replay) {
   const ir::Flags suspects = passes::find_roots_of_clamps(s.graph);
 
   Interpreter interpreter = start_replay(s, replay);
-  ir::Flags was_zero(s.graph.size()), was_positive(s.graph.size());
+  std::vector<double> least(s.graph.size(), std::numeric_limits<double>::infinity()), most(s.graph.size());
   std::optional<Place> found;
   interpreter.observer = [&](Id id, std::span<double> values) {
     if (!suspects[id]) return;
-    for (const double root : values) (root > 0 ? was_positive : was_zero)[id] = 1;
-    if (was_zero[id] && was_positive[id]) found = s[id].place;
+    for (const double root : values) {
+      least[id] = std::min(least[id], root > 0 ? root : 0);  // a NaN is from below 0
+      most[id] = std::fmax(most[id], root);
+    }
+    if (least[id] < 0.01 * most[id]) found = s[id].place;
   };
   interpreter.run(s.nodes_of(Stage::run));
   // The interpreter is about a hundred times slower, so this takes no longer than the run did.

@@ -13,6 +13,7 @@ struct Replay {
   const Snapshots& inputs;
   kernels::Slice slice;
   kernels::u64 sample = 0;
+  int check = ir::none;  // one that failed on a NaN or an infinity
 };
 
 struct Blame {
@@ -22,10 +23,12 @@ struct Blame {
 
 /// The operation that made the sample's cost a NaN or an infinity. One in an unselected arm is never blamed.
 std::optional<Blame> blame_cost(const Replay& replay);
+/// The same for the value that its check shows.
+std::optional<Blame> blame_check(const Replay& replay);
 /// The same for its gradient.
 std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& differentiated);
 
-/// A differentiated square root whose argument is positive in some of the slice's first samples, and 0 in others.
+/// A differentiated square root that, in the slice's first samples, falls below a hundredth of its largest value.
 std::optional<Place> find_root_that_reaches_zero(const Replay& replay);
 
 /// For messages.

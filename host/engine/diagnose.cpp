@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/engine/blame.hpp"
 #include "host/ir/operands.hpp"
 #include "kernels/simd/batches.hpp"
 
@@ -52,12 +53,12 @@ Error failed_check(const ir::Graph& model, const Snapshots& inputs, int code, co
   const bool only_in_float = !shown && single;
   if (only_in_float)
     shown = replay(schedule, inputs, slice, {number, sample.value_or(0), true, {}}, sample.has_value());
-  return Error(fmt::format("{}{} is {}{}; it must be {}. {}{}", check.place.line == 0 ? "" : check.place.text() + ": ",
-                           check.subject,
-                           !shown               ? "invalid"
-                           : std::isnan(*shown) ? "NaN"
-                                                : fmt::format("{:.9g}", *shown),
+  const bool has_cause = shown && !std::isfinite(*shown) && sample;
+  const std::optional<Blame> cause = has_cause ? blame_check({model, inputs, slice, *sample, number}) : std::nullopt;
+  return Error(fmt::format("{}{} is {}{}; it must be {}. {}{}{}", check.place.line == 0 ? "" : check.place.text() + ": ",
+                           check.subject, shown ? show(*shown) : "invalid",
                            sample ? fmt::format(" in sample {}", *sample) : "", check.rule, check.remedy,
+                           cause ? fmt::format(" It starts at {}, where {}.", cause->place.text(), cause->text) : "",
                            only_in_float && shown ? " Rounding causes this, so Precision::float64 may cure it." : ""));
 }
 

@@ -14,8 +14,9 @@ constexpr int min_batches_to_agree = 8;
 void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, const Replay& replay,
                    std::vector<std::string>& warnings);
 
-/// Of each kink that all batches of Sobol points cross alike. `columns` has the first column of each tally.
-void warn_of_crossings(const statistics::BatchMeans& means, const std::vector<ir::TallyInfo>& tallies,
-                       const std::vector<int>& columns, std::vector<std::string>& warnings);
+/// Warns of each kink that all batches of Sobol points cross alike, and widens the intervals if they nearly do.
+/// `columns` has the first column of each tally.
+void allow_for_crossings(const statistics::BatchMeans& means, const std::vector<ir::TallyInfo>& tallies,
+                       const std::vector<int>& columns, std::vector<Statistic>& results, std::vector<std::string>& warnings);
 
 }  // namespace montegrad::engine

@@ -104,7 +104,7 @@ detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_do
   }
   warn_of_tails(summary, *layout_, {model_, hoisted_.inputs(), first_slice(sums.partition(), seed)}, warnings);
   judge_zero_errors(summary, warnings);
-  warn_of_crossings(means_, symbols.tallies, tally_columns_, warnings);
+  allow_for_crossings(means_, symbols.tallies, tally_columns_, summary.statistics, warnings);
   const auto tally = [&](int number) {
     const statistics::Summary of_tally =
         statistics::summarise(means_, tally_columns_[number], symbols.tallies[number].length);
@@ -209,8 +209,20 @@ void Reporter::allow_for_rounding(detail::EstimateState& state) const {
 }
 
 void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::string>& warnings) {
+  const auto has_no_error = [](const Statistic& s) { return s.std_error == 0; };
+  if (std::ranges::none_of(summary.statistics, has_no_error)) return;
+  if (means_.batches() < min_batches_to_agree) {
+    const std::vector<bool> random = random_components();
+    for (int k = 0; k < layout_->components; ++k) {
+      if (random[k] && has_no_error(summary.statistics[k])) summary.statistics[k].std_error = std::numeric_limits<double>::quiet_NaN();
+    }
+    return;
+  }
+  // A value whose slope varies by sample is constant only at these inputs, as at a zero start.
+  const auto is_scored = [](const DrawReport& draw) { return draw.estimator == Estimator::score; };
+  const bool is_at_a_still_point = !std::ranges::all_of(summary.statistics, has_no_error) && std::ranges::none_of(layout_->draws, is_scored);
   std::vector<int> unseen;
-  if (summary.statistics[0].std_error == 0) unseen.push_back(0);
+  if (has_no_error(summary.statistics[0]) && !is_at_a_still_point) unseen.push_back(0);
   for (const auto& [param, first, is_critic] : layout_->parameters) {
     const auto is_zero = [](const Statistic& s) { return s.mean == 0 && s.std_error == 0; };
     if (std::ranges::all_of(std::span(summary.statistics).subspan(first, param->size), is_zero))
@@ -225,13 +237,6 @@ void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::
   const std::vector<bool> random = random_components();
   std::erase_if(unseen, [&](int component) { return !random[component]; });
   if (unseen.empty()) return;
-  if (means_.batches() < min_batches_to_agree) {
-    for (int k = 0; k < layout_->components; ++k) {
-      double& error = summary.statistics[k].std_error;
-      if (random[k] && error == 0) error = std::numeric_limits<double>::quiet_NaN();
-    }
-    return;
-  }
   warnings.push_back(
       fmt::format("Every batch gave the same result for {}, though it is random, so its error of 0 cannot be "
                   "trusted. A rare event may never have been drawn: use more samples.",

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "host/passes/autodiff/corners.hpp"
 #include "host/passes/checks/checks.hpp"
@@ -78,9 +79,9 @@ PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpe
   check_path_derivatives(graph);
   step("place_checks", place_checks(graph));
   const std::vector<Place> logs_of_inputs = find_logs_of_inputs(graph);
-  step("keep_exact_logs", keep_exact_logs(std::move(graph)));
-  step("watch_clamped_draws", watch_clamped_draws(std::move(graph)));
-  step("watch_moved_zeros", watch_moved_zeros(std::move(graph), logs_of_inputs));
+  step("keep_exact_logs", keep_exact_logs(std::exchange(graph, {})));
+  step("watch_clamped_draws", watch_clamped_draws(std::exchange(graph, {})));
+  step("watch_moved_zeros", watch_moved_zeros(std::exchange(graph, {}), logs_of_inputs));
   if (std::ranges::count(model.draws, Estimator::enumerate, &DrawReport::estimator) > 0) {
     check_baselines_under_enumeration(model);
     step("enumerate_draws", enumerate_draws(split_costs(graph)));
@@ -107,9 +108,9 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   Graph graph;
   const auto step = stepper(graph, watch);
   step("lower_checks", lower_checks(model.graph));
-  step("guard_roots", guard_roots(std::move(graph)));
-  step("break_ties", break_ties(std::move(graph)));
-  if (tuning.roll_rows) step("roll_rows", roll_rows(std::move(graph)));
+  step("guard_roots", guard_roots(std::exchange(graph, {})));
+  step("break_ties", break_ties(std::exchange(graph, {})));
+  if (tuning.roll_rows) step("roll_rows", roll_rows(std::exchange(graph, {})));
   // A guess is at the costs as the user wrote them, with any terms that the draw does not affect.
   const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, model.baseline); };
   if (std::ranges::none_of(graph.symbols->draws, has_guess)) step("split_costs", split_costs(graph));
@@ -117,9 +118,9 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   if (tuning.block_rows) step("block_row_loops", block_row_loops(graph));
   Differentiated result = differentiate(graph, model.baseline, tuning.loops);
   step("differentiate", std::move(result.graph));
-  if (tuning.split_recurrences) step("split_recurrences", split_recurrences(std::move(graph)));
+  if (tuning.split_recurrences) step("split_recurrences", split_recurrences(std::exchange(graph, {})));
   step("fuse_products", fuse_products(graph));
-  if (tuning.split_long_sums) step("split_long_sums", split_long_sums(std::move(graph)));
+  if (tuning.split_long_sums) step("split_long_sums", split_long_sums(std::exchange(graph, {})));
   result.graph = std::move(graph);
   return result;
 }

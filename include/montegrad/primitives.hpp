@@ -33,6 +33,11 @@ struct Partial {
 /// `value`, with these partial derivatives in place of its own. It is taken to be continuous in the inputs.
 Real custom_derivative(Real value, std::initializer_list<Partial> partials);
 
+namespace detail {
+/// Whether a factor of x is a count or a datum of 0. It is empty if x has no such factor.
+std::optional<Bool> has_zero_factor(Real x);
+}  // namespace detail
+
 struct ExactLogs {
   std::optional<Real> of_x{}, of_one_minus_x{}, of_one_plus_x{};
 };

@@ -169,6 +169,19 @@ TEST_P(Cdfs, AreCertainBeyondTheSupport) {
   }
 }
 
+TEST(Cdf, AtAnEdgeOrTheCentreGivesNoWarning) {
+  for (const Law& law : support::laws()) {
+    if (!law.tails || law.name.starts_with("UniformInt") || law.name == "Binomial") continue;
+    const mg::Param p("p", law.cases[0]);
+    mg::Data x("x", 0.0);
+    const mg::Program program = support::on_cpu([&] { return law.tails(per_sample(Vector(p)), x).cdf + mg::standard_normal(); });
+    for (const double at : {0.0, 1.0, -1.0, 2.0, 0.5, law.cases[0][0], law.cases[0].back(), std::numeric_limits<double>::infinity()}) {
+      x.set(at);
+      EXPECT_FALSE(support::has_warning(program.estimate({.samples = 8}), "a parameter moves")) << law.name << " at " << at;
+    }
+  }
+}
+
 TEST_P(Cdfs, KeepTheirLogsWhereTheMassUnderflows) {
   // From mpmath.
   expect_at(OF(mg::Normal(x[0], 1).log_cdf(0) + mg::Normal(x[1], 1).log_survival(0)), {40, -40},

@@ -63,6 +63,15 @@ TEST_P(Blame, ADensityOutsideItsSupport) {
   });
 }
 
+TEST_P(Blame, ANaNThatFailsALaterCheck) {
+  const std::string line = std::to_string(__LINE__ + 2);
+  const auto model = [] {
+    const Real bad = sqrt(support::per_sample(-4));
+    return mg::sample(mg::Normal(0, 2 * bad));
+  };
+  support::expect_error([&] { compile(model).estimate({.samples = 40}); }, {"scale is NaN", "blame_test.cpp:" + line + ", where sqrt(-4) is NaN"});
+}
+
 TEST_P(Blame, AnInfiniteSlope) {
   expect_blamed(__LINE__ + 2, "sqrt(0) is 0, and its slope there is infinite", [](Real x) {
     const Real fine = sqrt(x + 3);

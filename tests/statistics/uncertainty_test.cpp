@@ -77,7 +77,7 @@ TEST(Warnings, AFairCoinIsNoRareEventAndHasNoErrorOfZero) {
     for (std::uint64_t seed = 0; seed < 1000; ++seed) {
       const mg::Estimate e = coin.estimate({.samples = samples, .seed = seed});
       doubted += e.warnings().empty() ? 0 : 1;
-      EXPECT_TRUE(e.value().std_error != 0 || !e.warnings().empty()) << e;
+      EXPECT_TRUE((e.value().std_error != 0 && e.grad(logit).std_error != 0) || !e.warnings().empty()) << e;
     }
     EXPECT_LT(doubted, 10) << samples << " samples";
   }
@@ -99,6 +99,17 @@ TEST(SobolErrors, AtAKinkCoverOrWarn) {
   }
   EXPECT_LT(warned, runs / 10);
   EXPECT_LT(missed, 0.05 * (runs - warned));
+}
+
+TEST(SobolErrors, CoverAtOneAwkwardKink) {
+  const mg::Param mu("mu", 0.3);
+  const mg::Program program = on_cpu([&] { return max(mg::sample(mg::Normal(mu, 1)), 0); }, {.sampling = mg::Sampling::sobol});
+  EXPECT_GE(support::coverage(program, {mu}, {std::nan(""), std::erfc(-0.3 / std::sqrt(2)) / 2}, 1 << 14), 0.94);
+}
+
+TEST(Warnings, AZeroStartIsNoRareEvent) {
+  const mg::Param w("w", 0.0);
+  EXPECT_TRUE(on_cpu([&] { return softplus(-w * mg::sample(mg::Normal(1, 1))); }).estimate().warnings().empty());
 }
 
 TEST(SobolErrors, AKinkBesideASmoothTermIsStillSeen) {

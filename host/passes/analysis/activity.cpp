@@ -44,6 +44,14 @@ Flags find_differentiated(const Graph& graph) {
       [&](const Node& node, std::size_t k) { return is_differentiable(graph, node, k); });
 }
 
+Flags find_continuous(const Graph& graph) {
+  return ir::find_downstream(
+      graph, [&](Id id) { return graph[id].op == Op::noise || graph[id].op == Op::sobol; },
+      [&](const Node& node, std::size_t k) {
+        return node.op == Op::draw ? !graph.symbols->draws[node.draw()].discrete : is_differentiable(graph, node, k);
+      });
+}
+
 Flags find_running_sums(const Graph& graph, const Flags& live) {
   constexpr Id several = -2;
   std::vector<Id> sole_user(graph.size(), none);

@@ -30,6 +30,9 @@ Flags find_active(const Graph& graph);
 /// While a graph has its draws: the nodes in which a cost, or the density of a draw that is not pathwise, has a slope.
 Flags find_differentiated(const Graph& graph);
 
+/// The values that continuous noise moves.
+Flags find_continuous(const Graph& graph);
+
 /// Whether the value of a node depends on operand `k`. A result names its loop only to come after it.
 inline bool is_data_edge(const Node& node, std::size_t k) { return node.op != Op::result || k == 0; }
 

@@ -35,6 +35,8 @@ Id Motion::find(const Node& node, Id result) {
     case Op::exp:
     case Op::softplus: return moves_unless_zero(0, result);
     case Op::sigmoid: return moves_unless_zero(0, out_.mul(result, out_.sub(one_, result)));
+    case Op::erfc: return moves_unless_zero(0, out_.mul(result, out_.sub(out_.constant(2), result)));
+    case Op::erf:
     case Op::tanh: return both(moves(0), where(Op::less, out_.make(Op::abs, {result}), one_));
     case Op::min:
     case Op::max: return either(moves_if_chosen(0, result), moves_if_chosen(1, result));

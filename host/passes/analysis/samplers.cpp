@@ -32,16 +32,29 @@ std::set<int> find_jumps_in_samplers(const Graph& g) {
       g, [&](Id id) { return is_drawn[id]; },
       [&](const Node& n, std::size_t k) { return depends(n, k) && is_differentiable(g, n, k); });
 
-  Flags decides(g.size()), ends_loop(g.size());
+  // The one scalar of noise that each value is made from.
+  constexpr Id several = -2;
+  std::vector<Id> source(g.size(), none);
+  ir::forward_to_fixpoint(g, [&](Id id) {
+    const Node& n = g[id];
+    Id found = source[id];
+    for (std::size_t k = 0; k < n.operands.size(); ++k) {
+      if (const Id from = depends(n, k) ? source[n[k]] : none; from != none) found = found == none || found == from ? from : several;
+    }
+    if (n.op == Op::noise || (n.op == Op::load && g[n[0]].op == Op::noise)) found = n.length == 1 ? id : several;
+    return std::exchange(source[id], found) != found;
+  });
+
+  // A branch of an inverse CDF is continuous. It reads one noise, which also gives the value.
+  Flags jumps(g.size());
   for (Id id = 0; id < g.size(); ++id) {
     if (!in_draw[id] || !is_choice(g[id]) || !parametric[g[id][0]]) continue;
-    decides[g[id][0]] = 1;
-    ends_loop[g[id][0]] = g.loops[g[id].region].running == g[id][0];
+    const bool is_branch = source[id] == none || (source[id] != several && in_value[source[id]]);
+    if (!is_branch || g.loops[g[id].region].running == g[id][0]) jumps[g[id][0]] = 1;
   }
-  decides = ir::find_upstream(g, [&](Id id) { return decides[id]; }, depends);
-  ends_loop = ir::find_upstream(g, [&](Id id) { return ends_loop[id]; }, depends);
+  jumps = ir::find_upstream(g, [&](Id id) { return jumps[id]; }, depends);
   for (Id id = 0; id < g.size(); ++id) {
-    if (g[id].op != Op::noise || !(ends_loop[id] || (decides[id] && !in_value[id]))) continue;
+    if (g[id].op != Op::noise || !jumps[id]) continue;
     if (const int draw = g.symbols->sites[g[id].site()].draw; draw != none) found.insert(draw);
   }
   return found;

@@ -18,7 +18,7 @@ std::vector<Zeros> find_zeros(const Graph& graph, const Flags& moved);
 /// The max of which a sqrt, pow or log takes a constant multiple, as in sqrt(max(v, 0) * dt), or `none`.
 Id clamp_under(const Graph& graph, Id root);
 
-/// The differentiated square roots, in a sample, of a multiple of a max: the clamp makes a 0 of what would cross it.
+/// The differentiated square roots, in a sample, of a multiple of a clamp or of a loop's state.
 Flags find_roots_of_clamps(const Graph& graph);
 
 /// The parametric logs whose -inf would become a finite value, and their infinite slope a gradient of 0.

@@ -65,11 +65,7 @@ struct Kinks {
 /// The rate of a product, or of a state that continuous noise drives, would cost a third as much as the gradient. Kinks
 /// on one such value agree without it.
 Flags find_dear(const Graph& g) {
-  Flags dear = ir::find_downstream(
-      g, [&](Id id) { return g[id].op == Op::noise || g[id].op == Op::sobol; },
-      [&](const Node& node, std::size_t k) {
-        return node.op == Op::draw ? !g.symbols->draws[node.draw()].discrete : is_differentiable(g, node, k);
-      });
+  Flags dear = find_continuous(g);
   for (Id id = 0; id < g.size(); ++id)
     dear[id] = g[id].op == Op::dot || g[id].op == Op::matvec || (g[id].op == Op::carried && dear[id]);
   return dear;
@@ -212,6 +208,10 @@ Graph break_ties(Graph graph) {
   const auto could_tie = [](const Node& n) { return is_extreme(n.op) || n.op == Op::select || n.op == Op::piece; };
   if (std::ranges::none_of(graph.nodes, could_tie)) return graph;
   Kinks kinks(graph);
+  Flags comparing(graph.size());
+  for (Id id = 0; id < graph.size(); ++id)
+    comparing[id] = is_comparison(graph[id].op) ? kinks.sides[id] : kinks.is_kink[id] && is_extreme(graph[id].op) && graph[id].op != Op::row_max;
+  if (std::optional<Graph> snapped = snap_near_ties(graph, comparing)) kinks = Kinks(graph = std::move(*snapped));
   if (std::ranges::count(graph.nodes, Op::piece, &Node::op) > 0) kinks.rule = ir::Ties::first_side;
   if (kinks.rule == ir::Ties::first_side) return TieBreaker(graph, kinks).run();
   const auto symbols = std::make_shared<ir::Symbols>(*graph.symbols);

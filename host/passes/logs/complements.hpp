@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "host/passes/logs/scaled.hpp"
 
 namespace montegrad::passes {
@@ -15,12 +17,21 @@ class Complements {
   Id find(Id x, int sign);
 
  private:
-  Id one_minus(const Node& x);
+  Id derive(const Node& x, int sign);
+  Id as_written(Id x, int sign);
+  Id of_parts(const Node& x, int sign);
+  Id of_half(Id x);
+  Id of_product(const Node& x);
+  Id of_mixture(const Node& x);
+  bool is_probability(Id x, int depth = 6) const;
+  Id one() { return out_.constant(1); }
   Id call(Op op, double factor, Id x) { return out_.make(op, {out_.mul(out_.constant(factor), x)}); }
 
   Builder& out_;
   ScaledForms& forms_;
   std::unordered_map<Id, std::pair<Id, Id>> declared_;
+  std::map<std::pair<Id, int>, Id> known_;
+  int depth_ = 0;
 };
 
 }  // namespace montegrad::passes

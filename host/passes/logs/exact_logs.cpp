@@ -9,6 +9,7 @@
 #include <map>
 
 #include "host/ir/rewriter.hpp"
+#include "host/passes/analysis/zeros.hpp"
 #include "host/passes/logs/complements.hpp"
 #include "host/passes/logs/logs.hpp"
 
@@ -33,7 +34,7 @@ Flags find_magnified(const Graph& g) {
 Flags find_held_state(const Graph& g) {
   Flags held = ir::find_downstream(
       g, [&](Id id) { return g[id].op == Op::has_logs; },
-      [](const Node& node, std::size_t k) { return node.op == Op::sub || ScaledForms::passes_through(node, k); });
+      [](const Node& node, std::size_t k) { return ScaledForms::passes_through(node, k); });
   const Flags logged = ir::find_upstream(
       g, [&](Id id) { return g[id].op == Op::log; },
       [](const Node& node, std::size_t k) { return node.op == Op::log || ScaledForms::passes_through(node, k); });
@@ -61,7 +62,7 @@ class LogKeeper : public ir::Rewriter {
       case Op::result:
         if (const auto found = carried_.find(node[0]); found != carried_.end())
           forms_.declare(copy(id), {out.result(found->second.log), out.result(found->second.rest), true});
-        return copy(id);
+        return magnified_[id] ? outside_its_loop(node, copy(id)) : copy(id);
       default: return copy(id);
     }
   }
@@ -78,7 +79,7 @@ class LogKeeper : public ir::Rewriter {
   Id without_cancelling(const Node& sum) {
     const int k = sum.op == Op::add && in[sum[1]].op == Op::constant ? 1 : 0;
     const Id c = now[sum[k]];
-    if (out[c].op != Op::constant) return none;
+    if (out[c].op != Op::constant) return sum.op == Op::sub ? between_probabilities(c, now[sum[1]]) : none;
     Id x = now[sum[1 - k]];
     if (out[c].value != 1) {
       if (out[x].op != Op::mul || (out[x][0] != c && out[x][1] != c)) return none;
@@ -86,6 +87,29 @@ class LogKeeper : public ir::Rewriter {
     }
     const Id exact = complements_.find(x, sum.op == Op::add ? 1 : -1);
     return exact == none ? none : out.mul(c, exact);
+  }
+
+  /// a - b, taken from the other end where both are close to 1.
+  Id between_probabilities(Id a, Id b) {
+    const Id past_a = complements_.find(a, -1);
+    const Id past_b = past_a == none ? none : complements_.find(b, -1);
+    if (past_b == none) return none;
+    const Id is_high = out.make(Op::less, {out.make(Op::abs, {past_b}), b});
+    const Id larger = out.select(is_high, past_b, a);
+    return out.sub(larger, out.select(is_high, past_a, b));
+  }
+
+  /// The function that a `tabulate` applies last, if a log can see through it.
+  Id last_of_table(Id carried) const {
+    const Node& next = in[in[carried][1]];
+    const Id f = next.op == Op::scatter_add && next[0] == carried ? next[2] : none;
+    return f != none && (absorbs_infinity(in[f]) || in[f].op == Op::tanh) ? f : none;
+  }
+
+  /// tabulate(sigmoid(x(i))) becomes sigmoid(tabulate(x(i))).
+  Id outside_its_loop(const Node& result, Id as_written) {
+    const auto found = arguments_.find(result[0]);
+    return found == arguments_.end() ? as_written : out.make(in[last_of_table(result[0])].op, {out.result(found->second)});
   }
 
   Id log1p_of(Id x) {
@@ -107,6 +131,7 @@ class LogKeeper : public ir::Rewriter {
 
   void begin_body(LoopId loop) override {
     for (const Id c : in.loops[loop].carried) {
+      if (live[c] && !held_state_[c] && last_of_table(c) != none) arguments_[c] = out.carry(now[in[c][0]]);
       if (!live[c] || !held_state_[c]) continue;
       const Scaled first = forms_.in_full(now[in[c][0]]);
       forms_.declare(now[c], carried_[c] = {out.carry(first.log), out.carry(first.rest), true});
@@ -115,6 +140,10 @@ class LogKeeper : public ir::Rewriter {
 
   void end_body(LoopId loop) override {
     for (const Id c : in.loops[loop].carried) {
+      if (const auto found = arguments_.find(c); found != arguments_.end()) {
+        const Node& next = in[in[c][1]];
+        out.set_next(found->second, out.remake(next, {found->second, now[next[1]], now[in[next[2]][0]]}));
+      }
       if (!live[c] || !held_state_[c]) continue;
       const Scaled next = forms_.in_full(now[in[c][1]]);
       out.set_next(carried_[c].log, next.log);
@@ -126,6 +155,7 @@ class LogKeeper : public ir::Rewriter {
   ScaledForms forms_{out};
   Complements complements_{out, forms_};
   std::map<Id, Scaled> carried_;
+  std::map<Id, Id> arguments_;  // of each table's last function
 };
 
 }  // namespace

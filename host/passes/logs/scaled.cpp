@@ -8,6 +8,7 @@ namespace montegrad::passes {
 bool ScaledForms::passes_through(const Node& node, std::size_t k) {
   switch (node.op) {
     case Op::add:
+    case Op::sub:
     case Op::mul:
     case Op::div:
     case Op::concat:
@@ -24,6 +25,7 @@ bool ScaledForms::passes_through(const Node& node, std::size_t k) {
     case Op::abs:
     case Op::sqrt:
     case Op::pow:
+    case Op::log1p:
     case Op::expm1: return k == 0;
     default: return false;
   }
@@ -62,7 +64,8 @@ Scaled ScaledForms::derive(Id x) {
     case Op::erfc: return {log_erfc(x)};
     case Op::mul:
     case Op::div: return of_product(n);
-    case Op::add: return of_sum(n);
+    case Op::add:
+    case Op::sub: return of_sum(n);
     case Op::row_sum: return of_row_sum(n);
     case Op::select:
     case Op::concat:
@@ -83,7 +86,8 @@ Scaled ScaledForms::derive(Id x) {
     case Op::checked: return {out_.make(Op::checked, {log, n[1], n[2]}, n.attribute), rest, is_held};
     case Op::sqrt: return raised(out_.constant(0.5));
     case Op::pow: return is_held || out_[n[1]].op == Op::constant ? raised(n[1]) : Scaled{};
-    case Op::expm1: {  // which is its operand, if that is tiny
+    case Op::log1p:
+    case Op::expm1: {  // each is its operand, if that is tiny
       const Id is_tiny = is_below(call(Op::abs, n[0]), std::exp(log_epsilon));
       return {out_.select(is_tiny, log, out_.constant(0)), out_.select(is_tiny, whole_rest, x), is_held};
     }
@@ -118,7 +122,7 @@ Id ScaledForms::shrunk(const Scaled& term, Id shift) {
 
 Scaled ScaledForms::of_sum(const Node& n) {
   for (const int k : {0, 1}) {
-    if (out_[n[k]].op != Op::constant || !(out_[n[k]].value > 0)) continue;
+    if (n.op == Op::sub || out_[n[k]].op != Op::constant || !(out_[n[k]].value > 0)) continue;
     const Scaled other = of(n[1 - k]);
     if (other.rest != none) return {};
     const Id log_constant = call(Op::log, n[k]);
@@ -130,7 +134,7 @@ Scaled ScaledForms::of_sum(const Node& n) {
   const Id first_size = size_of(a);
   const Id shift = out_.make(Op::max, {first_size, size_of(b)});
   const Id first_term = shrunk(a, shift);
-  return {shift, out_.add(first_term, shrunk(b, shift)), a.is_held || b.is_held};
+  return {shift, out_.make(n.op, {first_term, shrunk(b, shift)}), a.is_held || b.is_held};
 }
 
 /// Any other sum is left alone: most are logsumexp's, which has its own shift.

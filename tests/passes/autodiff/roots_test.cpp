@@ -90,6 +90,17 @@ TEST_F(Heston, BelowTheFellerConditionTheWarningNamesTheRoot) {
   EXPECT_TRUE(program.estimate().warnings().empty());
 }
 
+TEST(SquareRootDiffusion, IsNamedHoweverItIsKeptPositive) {
+  const mg::Param start("start", 0.04);
+  const std::vector<Real (*)(Real)> roots{[](Real v) { return sqrt(abs(v)); }, [](Real v) { return pow(max(v, 1e-8), 0.5); },
+                                          [](Real v) { return select_continuous(v > 0, sqrt(v), 0); }};
+  for (const auto root : roots) {
+    const auto step = [&](Int, Real v) { return v + 0.01 * (0.04 - v) + 0.1 * root(v) * mg::standard_normal(); };
+    const mg::Estimate e = support::on_cpu([&] { return max(mg::fold(100, start, step), 0); }).estimate();
+    EXPECT_TRUE(support::has_warning(e, "variance is infinite")) << e;
+  }
+}
+
 TEST_F(Heston, BothRemediesWork) {
   EXPECT_NEAR(difference(support::on_cpu([&] { return call(); })), 63.28, 1.72);
   has_floor = true;

@@ -57,6 +57,23 @@ TEST_P(Ties, KinksThatCancelHaveTheDerivative) {
             {0, 2, 3});
 }
 
+TEST_P(Ties, SurviveTheRoundingOfAPrice) {
+  mg::Param order("order", 1.0);
+  mg::Data price("price", 1.0);
+  const mg::Program program = compile([&] {
+    const Real demand = mg::sample(mg::Poisson(stop_gradient(order)));
+    return min(price * order, price * demand) + price * max(order - demand, 0) + price * min(order, demand) +
+           max(price * order - price * demand, 0);
+  });
+  for (const double cost : {0.3, 0.7, 1.1, 3.3}) {
+    for (int count = 1; count <= 12; ++count) {
+      price.set(cost);
+      order.set(count);
+      EXPECT_NEAR(program.estimate({.samples = 64}).grad(order).mean, 2 * cost, 1e-5) << count;
+    }
+  }
+}
+
 TEST_P(Ties, AStockThatRunsOutExactly) {
   // What is sold and what is left add up to the first stock, whatever the demands are.
   const mg::Param first("first", 4.0);
@@ -78,7 +95,8 @@ T random_nest(std::mt19937& random, int depth, const T& x) {
   const auto small = [&] { return static_cast<int>(random() % 5) - 2; };
   if (depth == 0) {
     const int slope = small();
-    return slope * x + small() / 2;
+    const int offset = small() / 2;
+    return slope * x + offset;
   }
   const T a = random_nest(random, depth - 1, x);
   const T b = random_nest(random, static_cast<int>(random() % depth), x);
@@ -91,7 +109,7 @@ T random_nest(std::mt19937& random, int depth, const T& x) {
 }
 
 TEST_P(Ties, RandomNestsLieBetweenTheirOneSidedSlopes) {
-  for (unsigned seed = 0; seed < (GetParam().backend == support::Backend::gpu ? 4 : 300); ++seed) {
+  for (unsigned seed = 0; seed < (GetParam().backend == support::Backend::gpu ? 4U : 300U); ++seed) {
     const auto nest = [seed]<class T>(const T& x) {
       std::mt19937 random(seed);
       return random_nest(random, 2 + static_cast<int>(seed % 4), x) + 0 * x;

@@ -176,6 +176,26 @@ TEST_P(Scores, ASamplerThatMakesARandomChoiceIsScored) {
                         {"Mixture", "random choice"});
 }
 
+/// A sampler with the density of Normal(a, 1), which only the choice of estimator is tested on.
+struct Sampler {
+  static constexpr std::string_view name = "Sampler";
+  static mg::Support support() { return {}; }
+  Real draw() const { return make(a); }
+  Real log_prob(Real z) const { return mg::Normal(a, 1).log_prob(z); }
+
+  Real a;
+  Real (*make)(Real);
+};
+
+TEST(OwnSamplers, AreScoredUnlessTheyBranchOnTheirOnlyNoise) {
+  const mg::Param a("a", 0.5);
+  const auto estimator_of = [&](Real (*make)(Real)) { return support::on_cpu([&] { return mg::sample(Sampler{a, make}); }).draws().at(0).estimator; };
+  EXPECT_EQ(estimator_of([](Real p) { const Vector u = mg::standard_uniform(2); return select(u[0] < p, 1, 0) + normal_quantile(u[1]); }), Estimator::score);
+  EXPECT_EQ(estimator_of([](Real p) { const Vector z = mg::standard_normal(2); return select(z[1] < p * z[0], z[0], -z[0]); }), Estimator::score);
+  EXPECT_EQ(estimator_of([](Real p) { const Real x = p + mg::standard_normal(); return select(x > 0, x, p + mg::standard_normal()); }), Estimator::score);
+  EXPECT_EQ(estimator_of([](Real p) { const Real u = mg::standard_uniform(); return select(u < p, log(u / p), -log((1 - u) / (1 - p))); }), Estimator::pathwise);
+}
+
 TEST(Baseline, NeverSeesItsOwnSampleEvenInTinyRuns) {
   const mg::Param logit("logit", 0.0);
   const mg::Program program = on_cpu([&] { return mg::sample(mg::Bernoulli::from_logit(logit)); });

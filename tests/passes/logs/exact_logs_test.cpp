@@ -22,6 +22,37 @@ TEST_P(ExactLogs, SeeThroughWhatUsersWrite) {
             {-1609.21688403, 40.0249688, -40.0249688});
 }
 
+TEST_P(ExactLogs, SeeThroughMixturesAndProductsOfProbabilities) {
+  expect_at(OF(log(1 - (0.2 + 0.8 * sigmoid(x[0]))) + log1p(-(x[1] + (1 - x[1]) * sigmoid(x[2])))), {40, 0.75, 50},
+            {std::log(0.2) - 90, -1, -4, -1});
+  expect_at(OF(log(1 - sigmoid(x[0]) * sigmoid(x[1]))), {40, 40}, {std::log(2) - 40, -0.5, -0.5});
+  expect_at(OF(mg::Bernoulli::from_prob(0.5 * (1 + tanh(x[0]))).log_prob(0) + log(1 - (1 + erf(x[1] / std::numbers::sqrt2)) / 2)), {30, 40},
+            {-60 - 804.608442, -2, -40.0249688});
+  expect_at(OF(sum(log(1 - mg::tabulate(2, [&](Int i) { return sigmoid(x[i]); })))), {40, 50}, {-90, -1, -1});
+}
+
+TEST_P(ExactLogs, SeeThroughADifferenceOfCdfsAtEitherEnd) {
+  const double gap = std::log(std::numbers::e - 1);
+  expect_at(OF(log(sigmoid(1 - x[0]) - sigmoid(-x[0])) + log(sigmoid(1 - x[1]) - sigmoid(-x[1]))), {-200, 200},
+            {2 * gap - 401, 1, -1});
+  expect_at(OF(log(mg::Normal(x[0], 1).cdf(1) - mg::Normal(x[0], 1).cdf(0)) + log(standard_cdf(-x[1]) - standard_cdf(-1 - x[1]))),
+            {-40, 40}, {-1609.21688403, 40.0249688, -40.0249688});
+  expect_at(OF(log(mg::Exponential(x[0]).cdf(201) - mg::Exponential(x[0]).cdf(200))), {1}, {gap - 201, 1 / (std::numbers::e - 1) - 200});
+}
+
+TEST_P(ExactLogs, DrawsWhoseProbabilityRoundsToOneAreNoError) {
+  // E Phi(z) = Phi(loc / sqrt(26)), and 1 - exp(-exp(z)) is the CDF of minus a Gumbel.
+  const mg::Param loc("loc", 0.0);
+  const auto probit = [&] {
+    const Real p = standard_cdf(mg::sample(mg::Normal(loc, 5)));
+    const Real coin = mg::sample(mg::Bernoulli::from_prob(p));
+    return coin + mg::sample(mg::Binomial::from_prob(5, p));
+  };
+  expect_right(compile_pair(probit), {loc}, {3, 6 / std::sqrt(52 * std::numbers::pi)});
+  const auto cloglog = [&] { return mg::sample(mg::Binomial::from_prob(5, 1 - exp(-exp(mg::sample(mg::Uniform(loc - 1, loc + 4)))))); };
+  expect_right(compile_pair(cloglog), {loc}, {std::nan(""), std::exp(-std::exp(-1))});
+}
+
 TEST_P(ExactLogs, ChangeNothingWhereAllIsWell) {
   expect_at(OF(log(exp(x[0]) * x[1] * x[2])), {1, -2, -3}, {1 + std::log(6), 1, -0.5, -1.0 / 3});
   expect_at(OF(log(square(exp(x[0]) * x[1]))), {1, -2}, {2 + std::log(4), 2, -1});
