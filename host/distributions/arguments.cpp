@@ -25,8 +25,7 @@ Real Arguments::scale(Real x) const {
 Vector Arguments::positive(const Vector& x, std::string_view argument) const {
   const Real least = min(x);
   return require(x, least > 0 && max(x) < infinity, select_smooth(least > 0, max(x), least),
-                 positive_rule(fmt::format("an element of {}", argument)),
-                 place);
+                 positive_rule(fmt::format("an element of {}", argument)), place);
 }
 
 Real Arguments::probability(Real x, std::string_view argument) const {
@@ -46,7 +45,8 @@ void Arguments::same_size(int a, int b, std::string_view arguments) const {
 }
 
 Real Arguments::with_finite_slope(Real value, Real p) const {
-  Rule inside = rule("prob", "above 0 and below 1, since a parameter moves it", "The slope there is infinite: use a logit.");
+  Rule inside =
+      rule("prob", "above 0 and below 1, since a parameter moves it", "The slope there is infinite: use a logit.");
   inside.only_if_differentiated = true;
   return require(value, is_above_zero(p) && is_below_one(p), p, inside, place);
 }

@@ -36,7 +36,8 @@ Int Bernoulli::draw_latent() const {
   const Real rarer = is_logit_ ? sigmoid(-abs(argument_)) : min(argument_, 1 - argument_);
   const Int x =
       select(standard_uniform() < rarer, select(one_is_rarer, Int(1), Int(0)), select(one_is_rarer, Int(0), Int(1)));
-  return is_logit_ ? arguments.not_nan(x, argument_, "logit") : arguments.possible(x, is_above_zero(argument_) && is_below_one(argument_), argument_, "prob");
+  return is_logit_ ? arguments.not_nan(x, argument_, "logit")
+                   : arguments.possible(x, is_above_zero(argument_) && is_below_one(argument_), argument_, "prob");
 }
 
 Real kl_divergence(const Bernoulli& p, const Bernoulli& q) {

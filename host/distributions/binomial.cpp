@@ -21,7 +21,8 @@ Binomial Binomial::from_logit(Real trials, Real logit, Place place) { return fro
 Real Binomial::draw() const {
   const Arguments arguments{name, place_};
   arguments.warn_if_unresolved(select(prob_ < 1, sqrt((1 - prob_) / (trials_ * prob_)), 1));
-  return arguments.possible(draw_binomial(trials_, prob_), trials_ == 0 || (is_above_zero(prob_) && is_below_one(prob_)), prob_, "prob");
+  return arguments.possible(draw_binomial(trials_, prob_),
+                            trials_ == 0 || (is_above_zero(prob_) && is_below_one(prob_)), prob_, "prob");
 }
 
 Real Binomial::log_prob(Real x) const {

@@ -52,7 +52,8 @@ Int Categorical::draw_latent() const {
   // Dividing by the last sum makes it exactly 1, so outcomes of mass 0 at the end are never drawn.
   const Vector sums = cumsum(exp(log_probs_));
   const Int x = edges == 0 ? 0 : search_sorted((sums / max(sums)).slice(0, edges), standard_uniform());
-  return Arguments{name, place_}.possible(x, least_prob_ > 0 || min(log_probs_) > -infinity, least_prob_, "a probability");
+  return Arguments{name, place_}.possible(x, least_prob_ > 0 || min(log_probs_) > -infinity, least_prob_,
+                                          "a probability");
 }
 
 Real kl_divergence(const Categorical& p, const Categorical& q) {

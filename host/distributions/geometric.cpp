@@ -16,7 +16,8 @@ Geometric Geometric::from_prob(Real prob, Place place) {
 Geometric Geometric::from_logit(Real logit, Place place) { return from_prob(sigmoid(logit), place); }
 
 Real Geometric::draw() const {
-  return Arguments{name, place_}.possible(floor(log(standard_uniform()) / log1p(-prob_)), is_below_one(prob_), prob_, "prob");
+  return Arguments{name, place_}.possible(floor(log(standard_uniform()) / log1p(-prob_)), is_below_one(prob_), prob_,
+                                          "prob");
 }
 
 Real Geometric::log_prob(Real x) const {

@@ -22,7 +22,8 @@ Real kl_divergence(const LogNormal& p, const LogNormal& q) {
   return kl_divergence(Normal(p.loc_, p.scale_, p.place_), Normal(q.loc_, q.scale_, q.place_));
 }
 
-MONTEGRAD_TAILS(LogNormal, Tails::of_normal((log(select_smooth(x <= 0 || x == infinity, 1, x)) - loc_) / scale_).unless(x <= 0, x == infinity))
+MONTEGRAD_TAILS(LogNormal, Tails::of_normal((log(select_smooth(x <= 0 || x == infinity, 1, x)) - loc_) / scale_)
+                               .unless(x <= 0, x == infinity))
 
 Real LogNormal::quantile(Real p) const {
   return with_ends({name, place_}, p, exp(Normal(loc_, scale_, place_).quantile(p)), support());

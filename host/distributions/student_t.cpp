@@ -26,7 +26,7 @@ Real log_peak(Real df) {
 Tails tails_of(const Arguments& arguments, Real df, Real z) {
   const Real size = select_smooth(z < 0, -z, z);
   const Bool is_central = max(size, size / sqrt(df)) < 1e-6;
-  const Real ratio = select_smooth(is_central, 1, size / sqrt(df));
+  const Real ratio = select_smooth(is_central || size == infinity, 1, size / sqrt(df));
   const Real beyond = beta_tails(arguments, df / 2, 0.5, -log1p_square(ratio), -log1p_square(1 / ratio)).tails.below;
   // At the centre that has an infinite slope times a zero.
   const Real near_centre = log1p(-2 * size * exp(log_peak(df)));

@@ -68,6 +68,10 @@ Real solve_quantile(Real p, const std::function<TailsAndDensity(Real)>& at, Real
   return custom_derivative(t, {{miss, -1 / slope}});
 }
 
+Tails tails_of_count(Real k, Real highest, const std::function<Tails(Real)>& at) {
+  return at(select_smooth(k < 0 || k >= highest, 0, k)).unless(k < 0, k >= highest);
+}
+
 /// It doubles until it has passed the answer, and then bisects.
 Real search_quantile(const Arguments& arguments, Real p, const std::function<Tails(Real)>& at, Real highest) {
   constexpr int max_steps = 256;

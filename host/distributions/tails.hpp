@@ -39,6 +39,9 @@ struct TailsAndDensity {
 Real solve_quantile(Real p, const std::function<TailsAndDensity(Real)>& at, Real start, Real low, Real high,
                     Place place);
 
+/// `at(k)`, or certainty where k is below 0 or has reached `highest`.
+Tails tails_of_count(Real k, Real highest, const std::function<Tails(Real)>& at);
+
 /// The least count, up to `highest`, that has the mass p or more at or below it. That is a jump.
 Real search_quantile(const Arguments& arguments, Real p, const std::function<Tails(Real)>& at, Real highest);
 
@@ -51,9 +54,9 @@ Real search_quantile(const Arguments& arguments, Real p, const std::function<Tai
   Real Class::log_survival(Real x) const { return (__VA_ARGS__).above; }
 
 /// The same for a count, with its quantile. The expression is in the whole number `k`, from 0 to `highest` - 1.
-#define MONTEGRAD_COUNT_TAILS(Class, highest, ...)                                                                   \
-  MONTEGRAD_TAILS(                                                                                                   \
-      Class, [&]([[maybe_unused]] Real k) { return (__VA_ARGS__).unless(k < 0, k >= (highest)); }(floor(x, place_))) \
-  Real Class::quantile(Real p) const {                                                                               \
-    return search_quantile({name, place_}, p, [&]([[maybe_unused]] Real k) { return __VA_ARGS__; }, highest);        \
+#define MONTEGRAD_COUNT_TAILS(Class, highest, ...)                                                                 \
+  MONTEGRAD_TAILS(Class,                                                                                           \
+                  tails_of_count(floor(x, place_), highest, [&]([[maybe_unused]] Real k) { return __VA_ARGS__; })) \
+  Real Class::quantile(Real p) const {                                                                             \
+    return search_quantile({name, place_}, p, [&]([[maybe_unused]] Real k) { return __VA_ARGS__; }, highest);      \
   }

@@ -24,7 +24,9 @@ Real TanhNormal::log_prob(Real x) const {
   return restrict_to_support(abs(x) < 1, latent_log_prob(0.5 * (log1p(x) - log1p(-x))), place_);
 }
 
-MONTEGRAD_TAILS(TanhNormal, Tails::of_normal((0.5 * (log1p(x) - log1p(-x)) - loc_) / scale_).unless(x <= -1, x >= 1))
+MONTEGRAD_TAILS(TanhNormal,
+                Tails::of_normal(select_smooth(abs(x) >= 1, 0, 0.5 * (log1p(x) - log1p(-x)) - loc_) / scale_)
+                    .unless(x <= -1, x >= 1))
 
 Real TanhNormal::quantile(Real p) const {
   return with_ends({name, place_}, p, tanh(Normal(loc_, scale_, place_).quantile(p)), support());

@@ -39,8 +39,12 @@ double element_of(std::span<const double> values, std::size_t i) { return values
 
 std::string describe(const ir::Node& node, const std::vector<double>& x, double result) {
   static const std::map<Op, std::string> symbols{{Op::add, "+"}, {Op::sub, "-"}, {Op::mul, "*"}, {Op::div, "/"}};
-  if (node.op == Op::select && node.seam() == ir::Seam::support) return "a log_prob is -inf, since its argument is outside the support";
-  if (node.op == Op::select) return fmt::format("{} is {}", node.seam() == ir::Seam::smooth ? "a limit at the edge of a support" : "the selected arm", show(result));
+  if (node.op == Op::select && node.seam() == ir::Seam::support)
+    return "a log_prob is -inf, since its argument is outside the support";
+  if (node.op == Op::select)
+    return fmt::format("{} is {}",
+                       node.seam() == ir::Seam::smooth ? "a limit at the edge of a support" : "the selected arm",
+                       show(result));
   if (symbols.contains(node.op)) {
     return fmt::format("{} {} {} is {} ({})", show(x[0]), symbols.at(node.op), show(x[1]), show(result),
                        node.op == Op::div   ? "a division"
@@ -191,7 +195,9 @@ std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& di
 
 std::optional<Place> find_root_that_reaches_zero(const Replay& replay) {
   const auto& nodes = replay.model.nodes;
-  const auto is_root = [](const ir::Node& node) { return (node.op == Op::sqrt || node.op == Op::pow) && !node.is_same_in_all_samples(); };
+  const auto is_root = [](const ir::Node& node) {
+    return (node.op == Op::sqrt || node.op == Op::pow) && !node.is_same_in_all_samples();
+  };
   if (std::ranges::none_of(nodes, is_root) || std::ranges::count(nodes, Op::read, &ir::Node::op) > 0)
     return std::nullopt;
   if (std::ranges::count(passes::find_roots_of_clamps(replay.model), 1) == 0) return std::nullopt;

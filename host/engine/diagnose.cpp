@@ -55,11 +55,11 @@ Error failed_check(const ir::Graph& model, const Snapshots& inputs, int code, co
     shown = replay(schedule, inputs, slice, {number, sample.value_or(0), true, {}}, sample.has_value());
   const bool has_cause = shown && !std::isfinite(*shown) && sample;
   const std::optional<Blame> cause = has_cause ? blame_check({model, inputs, slice, *sample, number}) : std::nullopt;
-  return Error(fmt::format("{}{} is {}{}; it must be {}. {}{}{}", check.place.line == 0 ? "" : check.place.text() + ": ",
-                           check.subject, shown ? show(*shown) : "invalid",
-                           sample ? fmt::format(" in sample {}", *sample) : "", check.rule, check.remedy,
-                           cause ? fmt::format(" It starts at {}, where {}.", cause->place.text(), cause->text) : "",
-                           only_in_float && shown ? " Rounding causes this, so Precision::float64 may cure it." : ""));
+  return Error(fmt::format(
+      "{}{} is {}{}; it must be {}. {}{}{}", check.place.line == 0 ? "" : check.place.text() + ": ", check.subject,
+      shown ? show(*shown) : "invalid", sample ? fmt::format(" in sample {}", *sample) : "", check.rule, check.remedy,
+      cause ? fmt::format(" It starts at {}, where {}.", cause->place.text(), cause->text) : "",
+      only_in_float && shown ? " Rounding causes this, so Precision::float64 may cure it." : ""));
 }
 
 NonFiniteSample find_non_finite(backend::Executable& executable, const ir::Symbols& symbols, kernels::Slice slice,

@@ -14,7 +14,8 @@ void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayou
   const bool is_value_sound = concentrated.empty() || concentrated[0] != 0;
   if (const auto root = summary.may_be_concentrated ? find_root_that_reaches_zero(replay) : std::nullopt) {
     warnings.push_back(fmt::format(
-        "{}: the argument of this square root reaches 0, or nearly, where its slope has no bound, so the gradient's variance is "
+        "{}: the argument of this square root reaches 0, or nearly, where its slope has no bound, so the gradient's "
+        "variance is "
         "infinite, and no sample count will mend that. Take the difference of two values with one seed, which is exact "
         "but for the step, or keep the argument off 0, as in sqrt(max(x, floor)), which changes the model. The floor "
         "must be about the size of one step's change in x near 0.",
@@ -30,7 +31,8 @@ void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayou
 }
 
 void allow_for_crossings(const statistics::BatchMeans& means, const std::vector<ir::TallyInfo>& tallies,
-                       const std::vector<int>& columns, std::vector<Statistic>& results, std::vector<std::string>& warnings) {
+                         const std::vector<int>& columns, std::vector<Statistic>& results,
+                         std::vector<std::string>& warnings) {
   bool has_two_values = false;
   for (std::size_t k = 0; k < tallies.size() && means.batches() >= min_batches_to_agree; ++k) {
     if (!tallies[k].only_if_constant) continue;
@@ -39,13 +41,15 @@ void allow_for_crossings(const statistics::BatchMeans& means, const std::vector<
     const double eighths = share.mean * (means.run.batch() >= 64 ? 8 : 2);
     if (share.std_error == 0 && eighths != std::round(eighths) && std::ranges::count(warnings, tallies[k].warning) == 0)
       warnings.push_back(tallies[k].warning);
-    const double spread_of_count = share.std_error * std::sqrt(means.batches()) * static_cast<double>(means.run.batch());
+    const double spread_of_count =
+        share.std_error * std::sqrt(means.batches()) * static_cast<double>(means.run.batch());
     has_two_values |= spread_of_count > 0 && spread_of_count < 0.75;
   }
   if (!has_two_values) return;
   // The batches are then tosses of a bent coin. Over all bends, Student's interval for 32 tosses covers 92% at worst,
   // and with a quarter of the degrees of freedom, 95%.
-  for (Statistic& s : results) s.degrees_of_freedom = std::max(s.degrees_of_freedom / 4, std::min(s.degrees_of_freedom, 1.0));
+  for (Statistic& s : results)
+    s.degrees_of_freedom = std::max(s.degrees_of_freedom / 4, std::min(s.degrees_of_freedom, 1.0));
 }
 
 }  // namespace montegrad::engine

@@ -17,6 +17,7 @@ void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayou
 /// Warns of each kink that all batches of Sobol points cross alike, and widens the intervals if they nearly do.
 /// `columns` has the first column of each tally.
 void allow_for_crossings(const statistics::BatchMeans& means, const std::vector<ir::TallyInfo>& tallies,
-                       const std::vector<int>& columns, std::vector<Statistic>& results, std::vector<std::string>& warnings);
+                         const std::vector<int>& columns, std::vector<Statistic>& results,
+                         std::vector<std::string>& warnings);
 
 }  // namespace montegrad::engine

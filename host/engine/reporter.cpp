@@ -214,13 +214,15 @@ void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::
   if (means_.batches() < min_batches_to_agree) {
     const std::vector<bool> random = random_components();
     for (int k = 0; k < layout_->components; ++k) {
-      if (random[k] && has_no_error(summary.statistics[k])) summary.statistics[k].std_error = std::numeric_limits<double>::quiet_NaN();
+      if (random[k] && has_no_error(summary.statistics[k]))
+        summary.statistics[k].std_error = std::numeric_limits<double>::quiet_NaN();
     }
     return;
   }
   // A value whose slope varies by sample is constant only at these inputs, as at a zero start.
   const auto is_scored = [](const DrawReport& draw) { return draw.estimator == Estimator::score; };
-  const bool is_at_a_still_point = !std::ranges::all_of(summary.statistics, has_no_error) && std::ranges::none_of(layout_->draws, is_scored);
+  const bool is_at_a_still_point =
+      !std::ranges::all_of(summary.statistics, has_no_error) && std::ranges::none_of(layout_->draws, is_scored);
   std::vector<int> unseen;
   if (has_no_error(summary.statistics[0]) && !is_at_a_still_point) unseen.push_back(0);
   for (const auto& [param, first, is_critic] : layout_->parameters) {

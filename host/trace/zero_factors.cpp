@@ -30,7 +30,9 @@ Id has_zero_factor(ir::Builder& b, Id x, int depth) {
   if (node.op == Op::mul) {
     const Id first = has_zero_factor(b, node[0], depth + 1);
     const Id second = has_zero_factor(b, node[1], depth + 1);
-    return b.graph().is_constant(first, 0) ? second : b.graph().is_constant(second, 0) ? first : b.make(Op::either, {first, second});
+    return b.graph().is_constant(first, 0)    ? second
+           : b.graph().is_constant(second, 0) ? first
+                                              : b.make(Op::either, {first, second});
   }
   // A lone input of 0 is more likely a mistake.
   const bool counts = is_count_or_data(b.graph(), x, 0) && (depth > 0 || !node.is_fixed());

@@ -174,10 +174,13 @@ TEST(Cdf, AtAnEdgeOrTheCentreGivesNoWarning) {
     if (!law.tails || law.name.starts_with("UniformInt") || law.name == "Binomial") continue;
     const mg::Param p("p", law.cases[0]);
     mg::Data x("x", 0.0);
-    const mg::Program program = support::on_cpu([&] { return law.tails(per_sample(Vector(p)), x).cdf + mg::standard_normal(); });
-    for (const double at : {0.0, 1.0, -1.0, 2.0, 0.5, law.cases[0][0], law.cases[0].back(), std::numeric_limits<double>::infinity()}) {
+    const mg::Program program =
+        support::on_cpu([&] { return law.tails(per_sample(Vector(p)), x).cdf + mg::standard_normal(); });
+    for (const double at :
+         {0.0, 1.0, -1.0, 2.0, 0.5, law.cases[0][0], law.cases[0].back(), std::numeric_limits<double>::infinity()}) {
       x.set(at);
-      EXPECT_FALSE(support::has_warning(program.estimate({.samples = 8}), "a parameter moves")) << law.name << " at " << at;
+      EXPECT_FALSE(support::has_warning(program.estimate({.samples = 8}), "a parameter moves"))
+          << law.name << " at " << at;
     }
   }
 }

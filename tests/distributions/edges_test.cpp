@@ -73,15 +73,20 @@ TEST_P(Edges, AScaleThatACountOrADatumMakesZeroGivesTheLocation) {
   const auto model = [&] {
     const Real jumps = mg::sample(mg::Poisson(0.8));
     const Real total = mg::sample(mg::Normal(jumps, spread * sqrt(jumps)));
-    return square(total - jumps) + mg::sum(2, [&](Int i) { return square(mg::sample(mg::Laplace(0, sqrt(spread * times[i])))); });
+    return square(total - jumps) +
+           mg::sum(2, [&](Int i) { return square(mg::sample(mg::Laplace(0, sqrt(spread * times[i])))); });
   };
   expect_right(compile_pair(model), {spread}, {0.2 + 2, 0.8 + 4});
-  support::expect_error([] { evaluate_at(OF(mg::sample(mg::Normal(0, x[0] * sqrt(1 + mg::sample(mg::Poisson(1)))))), {0}); }, {"scale is 0"});
+  support::expect_error(
+      [] { evaluate_at(OF(mg::sample(mg::Normal(0, x[0] * sqrt(1 + mg::sample(mg::Poisson(1)))))), {0}); },
+      {"scale is 0"});
 }
 
 TEST_P(Edges, AnEntropyWhoseSlopeIsInfiniteIsAnError) {
-  support::expect_error([] { evaluate_at(OF(mg::Bernoulli::from_prob(x[0]).entropy()), {0}); }, {"slope there is infinite"});
-  expect_at(OF(x[0] + mg::Bernoulli::from_prob(0 * x[0]).entropy() + mg::Bernoulli::from_prob(sigmoid(x[0])).entropy()), {200}, {200, 1});
+  support::expect_error([] { evaluate_at(OF(mg::Bernoulli::from_prob(x[0]).entropy()), {0}); },
+                        {"slope there is infinite"});
+  expect_at(OF(x[0] + mg::Bernoulli::from_prob(0 * x[0]).entropy() + mg::Bernoulli::from_prob(sigmoid(x[0])).entropy()),
+            {200}, {200, 1});
 }
 
 TEST(Edge, SimulateTakesARateOfZero) {

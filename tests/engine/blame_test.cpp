@@ -69,7 +69,8 @@ TEST_P(Blame, ANaNThatFailsALaterCheck) {
     const Real bad = sqrt(support::per_sample(-4));
     return mg::sample(mg::Normal(0, 2 * bad));
   };
-  support::expect_error([&] { compile(model).estimate({.samples = 40}); }, {"scale is NaN", "blame_test.cpp:" + line + ", where sqrt(-4) is NaN"});
+  support::expect_error([&] { compile(model).estimate({.samples = 40}); },
+                        {"scale is NaN", "blame_test.cpp:" + line + ", where sqrt(-4) is NaN"});
 }
 
 TEST_P(Blame, AnInfiniteSlope) {

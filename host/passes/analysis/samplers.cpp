@@ -39,7 +39,8 @@ std::set<int> find_jumps_in_samplers(const Graph& g) {
     const Node& n = g[id];
     Id found = source[id];
     for (std::size_t k = 0; k < n.operands.size(); ++k) {
-      if (const Id from = depends(n, k) ? source[n[k]] : none; from != none) found = found == none || found == from ? from : several;
+      if (const Id from = depends(n, k) ? source[n[k]] : none; from != none)
+        found = found == none || found == from ? from : several;
     }
     if (n.op == Op::noise || (n.op == Op::load && g[n[0]].op == Op::noise)) found = n.length == 1 ? id : several;
     return std::exchange(source[id], found) != found;

@@ -61,12 +61,18 @@ Id clamp_under(const Graph& g, Id root) {
 
 Flags find_roots_of_clamps(const Graph& g) {
   const Flags active = find_active(g);
-  const auto is_root = [&](const Node& n) { return n.op == Op::sqrt || (n.op == Op::pow && g[n[1]].op == Op::constant && g[n[1]].value <= 0.5 && g[n[1]].value > 0); };
-  const auto can_reach_zero = [](Op op) { return op == Op::max || op == Op::select || op == Op::abs || op == Op::carried; };
+  const auto is_root = [&](const Node& n) {
+    return n.op == Op::sqrt ||
+           (n.op == Op::pow && g[n[1]].op == Op::constant && g[n[1]].value <= 0.5 && g[n[1]].value > 0);
+  };
+  const auto can_reach_zero = [](Op op) {
+    return op == Op::max || op == Op::select || op == Op::abs || op == Op::carried;
+  };
   Flags roots = ir::find_downstream(
       g, [&](Id id) { return active[id] && can_reach_zero(g[id].op); },
       [&](const Node& node, std::size_t /*k*/) { return node.op == Op::mul || node.op == Op::div || is_root(node); });
-  for (Id id = 0; id < g.size(); ++id) roots[id] = roots[id] && active[id] && is_root(g[id]) && !g[id].is_same_in_all_samples();
+  for (Id id = 0; id < g.size(); ++id)
+    roots[id] = roots[id] && active[id] && is_root(g[id]) && !g[id].is_same_in_all_samples();
   return roots;
 }
 

@@ -1,6 +1,6 @@
-// With q = 9 and a demand of 9, min(3.3 * q, 3.3 * demand) ties on paper, but its sides can differ by a rounding: one is
-// computed once in double, and the other in float32. A second kink, on q - demand, would still tie, and the two would
-// disagree. So where no continuous noise keeps the sides apart, those that are within a rounding are made equal.
+// With q = 9 and a demand of 9, min(3.3 * q, 3.3 * demand) ties on paper, but its sides can differ by a rounding: one
+// is computed once in double, and the other in float32. A second kink, on q - demand, would still tie, and the two
+// would disagree. So where no continuous noise keeps the sides apart, those that are within a rounding are made equal.
 #include <algorithm>
 
 #include "host/ir/rewriter.hpp"
@@ -13,8 +13,11 @@ namespace {
 /// The terms of a sum, or none if they are too many.
 bool collect_terms(const Graph& g, Id x, std::vector<Id>& terms) {
   constexpr std::size_t most_terms = 8;
-  if (g[x].op != Op::add && g[x].op != Op::sub && g[x].op != Op::neg) terms.push_back(x);
-  else if (!std::ranges::all_of(g[x].operands, [&](Id term) { return terms.size() < most_terms && collect_terms(g, term, terms); })) return false;
+  if (g[x].op != Op::add && g[x].op != Op::sub && g[x].op != Op::neg)
+    terms.push_back(x);
+  else if (!std::ranges::all_of(g[x].operands,
+                                [&](Id term) { return terms.size() < most_terms && collect_terms(g, term, terms); }))
+    return false;
   return true;
 }
 

@@ -210,7 +210,9 @@ Graph break_ties(Graph graph) {
   Kinks kinks(graph);
   Flags comparing(graph.size());
   for (Id id = 0; id < graph.size(); ++id)
-    comparing[id] = is_comparison(graph[id].op) ? kinks.sides[id] : kinks.is_kink[id] && is_extreme(graph[id].op) && graph[id].op != Op::row_max;
+    comparing[id] = is_comparison(graph[id].op)
+                        ? kinks.sides[id]
+                        : kinks.is_kink[id] && is_extreme(graph[id].op) && graph[id].op != Op::row_max;
   if (std::optional<Graph> snapped = snap_near_ties(graph, comparing)) kinks = Kinks(graph = std::move(*snapped));
   if (std::ranges::count(graph.nodes, Op::piece, &Node::op) > 0) kinks.rule = ir::Ties::first_side;
   if (kinks.rule == ir::Ties::first_side) return TieBreaker(graph, kinks).run();

@@ -39,6 +39,8 @@ Id Complements::derive(const Node& x, int sign) {
     case Op::sigmoid: return call(Op::sigmoid, -1, x[0]);
     case Op::exp: return out_.neg(call(Op::expm1, 1, x[0]));
     case Op::sub: return out_.graph().is_constant(x[0], 1) ? x[1] : none;
+    case Op::pow:
+      return forms_.of(x[0]).rest == none ? out_.neg(call(Op::expm1, 1, out_.mul(x[1], forms_.log_of(x[0])))) : none;
     case Op::add: return of_mixture(x);
     case Op::mul: return of_product(x);
     case Op::div: {
@@ -60,7 +62,8 @@ Id Complements::as_written(Id x, int sign) {
 Id Complements::of_parts(const Node& x, int sign) {
   std::vector<Id> operands = x.operands;
   bool gains = false;
-  for (std::size_t k = 0; k < operands.size(); ++k) gains |= ScaledForms::passes_through(x, k) && find(x[k], sign) != none;
+  for (std::size_t k = 0; k < operands.size(); ++k)
+    gains |= ScaledForms::passes_through(x, k) && find(x[k], sign) != none;
   if (!gains) return none;
   for (std::size_t k = 0; k < operands.size(); ++k) {
     if (ScaledForms::passes_through(x, k)) operands[k] = out_.expand(as_written(x[k], sign), out_[x[k]].length);
@@ -84,8 +87,11 @@ bool Complements::is_probability(Id x, int depth) const {
   if (n.op == Op::sigmoid || n.op == Op::tanh || declared_.contains(x)) return true;
   if (n.op == Op::load || n.op == Op::repeat || ir::is_mark(n.op)) return is_probability(n[0], depth);
   if (n.op != Op::mul || depth == 0) return false;
-  const auto is_half_of_erfc = [&](int k) { return out_.graph().is_constant(n[k], 0.5) && out_[n[1 - k]].op == Op::erfc; };
-  return is_half_of_erfc(0) || is_half_of_erfc(1) || (is_probability(n[0], depth - 1) && is_probability(n[1], depth - 1));
+  const auto is_half_of_erfc = [&](int k) {
+    return out_.graph().is_constant(n[k], 0.5) && out_[n[1 - k]].op == Op::erfc;
+  };
+  return is_half_of_erfc(0) || is_half_of_erfc(1) ||
+         (is_probability(n[0], depth - 1) && is_probability(n[1], depth - 1));
 }
 
 Id Complements::of_product(const Node& x) {
@@ -106,7 +112,8 @@ Id Complements::of_mixture(const Node& x) {
     return ways;
   };
   const auto add_to_one = [&](Id w, Id v) {
-    if (out_[w].op == Op::constant && out_[v].op == Op::constant) return std::abs(out_[w].value + out_[v].value - 1) < 1e-15;
+    if (out_[w].op == Op::constant && out_[v].op == Op::constant)
+      return std::abs(out_[w].value + out_[v].value - 1) < 1e-15;
     return find(w, -1) == v || find(v, -1) == w;
   };
   const auto second_splits = splits(x[1]);

@@ -13,6 +13,7 @@ class Complements {
 
   /// For a held draw. Either log may be `none`.
   void declare(Id x, Id log_of_one_minus, Id log_of_one_plus) { declared_[x] = {log_of_one_minus, log_of_one_plus}; }
+  void declare_one_minus(Id x, Id complement) { known_[{x, -1}] = complement; }
   /// 1 + sign * x, or `none`.
   Id find(Id x, int sign);
 

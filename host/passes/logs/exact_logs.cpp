@@ -6,10 +6,10 @@
 // each log is taken from the parts of its operand (scaled.hpp). A loop whose state is made from held draws carries
 // those parts beside it.
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "host/ir/rewriter.hpp"
-#include "host/passes/analysis/zeros.hpp"
 #include "host/passes/logs/complements.hpp"
 #include "host/passes/logs/logs.hpp"
 
@@ -26,8 +26,7 @@ Flags find_magnified(const Graph& g) {
   return ir::find_upstream(
       g, [&](Id id) { return magnified[id]; },
       [](const Node& node, std::size_t k) {
-        return node.op == Op::min || node.op == Op::max ||
-               (ScaledForms::passes_through(node, k) && !has(node.op, trait::of_loop));
+        return node.op == Op::min || node.op == Op::max || ScaledForms::passes_through(node, k);
       });
 }
 
@@ -57,12 +56,13 @@ class LogKeeper : public ir::Rewriter {
       case Op::add:
       case Op::sub: {
         const Id exact = magnified_[id] ? without_cancelling(node) : none;
-        return exact != none ? out.expand(exact, node.length) : copy(id);
+        return exact != none ? in_place_of(id, out.expand(exact, node.length)) : copy(id);
       }
       case Op::result:
         if (const auto found = carried_.find(node[0]); found != carried_.end())
           forms_.declare(copy(id), {out.result(found->second.log), out.result(found->second.rest), true});
-        return magnified_[id] ? outside_its_loop(node, copy(id)) : copy(id);
+        if (const auto found = tables_.find(node[0]); found != tables_.end()) declare(copy(id), found->second);
+        return copy(id);
       default: return copy(id);
     }
   }
@@ -73,6 +73,15 @@ class LogKeeper : public ir::Rewriter {
     if (known(mark.of_value) != none) forms_.declare(x, {.log = now[mark.of_value], .is_held = true});
     complements_.declare(x, known(mark.of_one_minus), known(mark.of_one_plus));
     return x;
+  }
+
+  /// A sum of parts can round to above 1, so it stands in only where it is small.
+  Id in_place_of(Id id, Id exact) {
+    if (out[exact].op != Op::add || in[id].op != Op::sub) return exact;
+    const Id value = out.select(out.make(Op::less, {exact, out.constant(0.5)}), exact, copy(id));
+    if (const Scaled form = forms_.of(exact); form.log != none) forms_.declare(value, form);
+    if (in.is_constant(in[id][0], 1)) complements_.declare_one_minus(value, now[in[id][1]]);
+    return value;
   }
 
   /// For 1 + x, 1 - x and c + c * x.
@@ -99,17 +108,37 @@ class LogKeeper : public ir::Rewriter {
     return out.sub(larger, out.select(is_high, past_a, b));
   }
 
-  /// The function that a `tabulate` applies last, if a log can see through it.
-  Id last_of_table(Id carried) const {
+  /// A `tabulate` fills a table for each part of its elements and of their complements. Most are never read.
+  struct Table {
+    std::array<Id, 5> parts{};
+    bool has_logs = false, has_complements = false;
+  };
+
+  bool is_table(Id carried) const {
     const Node& next = in[in[carried][1]];
-    const Id f = next.op == Op::scatter_add && next[0] == carried ? next[2] : none;
-    return f != none && (absorbs_infinity(in[f]) || in[f].op == Op::tanh) ? f : none;
+    return live[carried] && magnified_[carried] && !held_state_[carried] && next.op == Op::scatter_add &&
+           next[0] == carried;
   }
 
-  /// tabulate(sigmoid(x(i))) becomes sigmoid(tabulate(x(i))).
-  Id outside_its_loop(const Node& result, Id as_written) {
-    const auto found = arguments_.find(result[0]);
-    return found == arguments_.end() ? as_written : out.make(in[last_of_table(result[0])].op, {out.result(found->second)});
+  void fill(Table& table, const Node& next) {
+    const Id x = now[next[2]];
+    const Id exact = complements_.find(x, -1);
+    table.has_logs = forms_.of(x).log != none;
+    table.has_complements = exact != none;
+    const Id complement = exact != none ? exact : x;
+    const Scaled own = forms_.in_full(x), other = forms_.in_full(complement);
+    for (int k = 0; const Id part : {own.log, own.rest, other.log, other.rest, complement}) {
+      const Id filled = table.parts.at(k++);
+      out.set_next(filled, out.remake(next, {filled, now[next[1]], part}));
+    }
+  }
+
+  void declare(Id result, const Table& table) {
+    const auto part = [&](int k) { return out.result(table.parts.at(k)); };
+    if (table.has_logs) forms_.declare(result, {part(0), part(1)});
+    if (!table.has_complements) return;
+    forms_.declare(part(4), {part(2), part(3)});
+    complements_.declare_one_minus(result, part(4));
   }
 
   Id log1p_of(Id x) {
@@ -131,7 +160,7 @@ class LogKeeper : public ir::Rewriter {
 
   void begin_body(LoopId loop) override {
     for (const Id c : in.loops[loop].carried) {
-      if (live[c] && !held_state_[c] && last_of_table(c) != none) arguments_[c] = out.carry(now[in[c][0]]);
+      if (is_table(c)) std::ranges::generate(tables_[c].parts, [&] { return out.carry(now[in[c][0]]); });
       if (!live[c] || !held_state_[c]) continue;
       const Scaled first = forms_.in_full(now[in[c][0]]);
       forms_.declare(now[c], carried_[c] = {out.carry(first.log), out.carry(first.rest), true});
@@ -140,10 +169,7 @@ class LogKeeper : public ir::Rewriter {
 
   void end_body(LoopId loop) override {
     for (const Id c : in.loops[loop].carried) {
-      if (const auto found = arguments_.find(c); found != arguments_.end()) {
-        const Node& next = in[in[c][1]];
-        out.set_next(found->second, out.remake(next, {found->second, now[next[1]], now[in[next[2]][0]]}));
-      }
+      if (is_table(c)) fill(tables_[c], in[in[c][1]]);
       if (!live[c] || !held_state_[c]) continue;
       const Scaled next = forms_.in_full(now[in[c][1]]);
       out.set_next(carried_[c].log, next.log);
@@ -155,7 +181,7 @@ class LogKeeper : public ir::Rewriter {
   ScaledForms forms_{out};
   Complements complements_{out, forms_};
   std::map<Id, Scaled> carried_;
-  std::map<Id, Id> arguments_;  // of each table's last function
+  std::map<Id, Table> tables_;
 };
 
 }  // namespace

@@ -92,7 +92,8 @@ TEST_F(Heston, BelowTheFellerConditionTheWarningNamesTheRoot) {
 
 TEST(SquareRootDiffusion, IsNamedHoweverItIsKeptPositive) {
   const mg::Param start("start", 0.04);
-  const std::vector<Real (*)(Real)> roots{[](Real v) { return sqrt(abs(v)); }, [](Real v) { return pow(max(v, 1e-8), 0.5); },
+  const std::vector<Real (*)(Real)> roots{[](Real v) { return sqrt(abs(v)); },
+                                          [](Real v) { return pow(max(v, 1e-8), 0.5); },
                                           [](Real v) { return select_continuous(v > 0, sqrt(v), 0); }};
   for (const auto root : roots) {
     const auto step = [&](Int, Real v) { return v + 0.01 * (0.04 - v) + 0.1 * root(v) * mg::standard_normal(); };

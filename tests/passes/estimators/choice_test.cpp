@@ -189,11 +189,29 @@ struct Sampler {
 
 TEST(OwnSamplers, AreScoredUnlessTheyBranchOnTheirOnlyNoise) {
   const mg::Param a("a", 0.5);
-  const auto estimator_of = [&](Real (*make)(Real)) { return support::on_cpu([&] { return mg::sample(Sampler{a, make}); }).draws().at(0).estimator; };
-  EXPECT_EQ(estimator_of([](Real p) { const Vector u = mg::standard_uniform(2); return select(u[0] < p, 1, 0) + normal_quantile(u[1]); }), Estimator::score);
-  EXPECT_EQ(estimator_of([](Real p) { const Vector z = mg::standard_normal(2); return select(z[1] < p * z[0], z[0], -z[0]); }), Estimator::score);
-  EXPECT_EQ(estimator_of([](Real p) { const Real x = p + mg::standard_normal(); return select(x > 0, x, p + mg::standard_normal()); }), Estimator::score);
-  EXPECT_EQ(estimator_of([](Real p) { const Real u = mg::standard_uniform(); return select(u < p, log(u / p), -log((1 - u) / (1 - p))); }), Estimator::pathwise);
+  const auto estimator_of = [&](Real (*make)(Real)) {
+    return support::on_cpu([&] { return mg::sample(Sampler{a, make}); }).draws().at(0).estimator;
+  };
+  EXPECT_EQ(estimator_of([](Real p) {
+              const Vector u = mg::standard_uniform(2);
+              return select(u[0] < p, 1, 0) + normal_quantile(u[1]);
+            }),
+            Estimator::score);
+  EXPECT_EQ(estimator_of([](Real p) {
+              const Vector z = mg::standard_normal(2);
+              return select(z[1] < p * z[0], z[0], -z[0]);
+            }),
+            Estimator::score);
+  EXPECT_EQ(estimator_of([](Real p) {
+              const Real x = p + mg::standard_normal();
+              return select(x > 0, x, p + mg::standard_normal());
+            }),
+            Estimator::score);
+  EXPECT_EQ(estimator_of([](Real p) {
+              const Real u = mg::standard_uniform();
+              return select(u < p, log(u / p), -log((1 - u) / (1 - p)));
+            }),
+            Estimator::pathwise);
 }
 
 TEST(Baseline, NeverSeesItsOwnSampleEvenInTinyRuns) {

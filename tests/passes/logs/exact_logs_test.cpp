@@ -26,8 +26,17 @@ TEST_P(ExactLogs, SeeThroughMixturesAndProductsOfProbabilities) {
   expect_at(OF(log(1 - (0.2 + 0.8 * sigmoid(x[0]))) + log1p(-(x[1] + (1 - x[1]) * sigmoid(x[2])))), {40, 0.75, 50},
             {std::log(0.2) - 90, -1, -4, -1});
   expect_at(OF(log(1 - sigmoid(x[0]) * sigmoid(x[1]))), {40, 40}, {std::log(2) - 40, -0.5, -0.5});
-  expect_at(OF(mg::Bernoulli::from_prob(0.5 * (1 + tanh(x[0]))).log_prob(0) + log(1 - (1 + erf(x[1] / std::numbers::sqrt2)) / 2)), {30, 40},
-            {-60 - 804.608442, -2, -40.0249688});
+  expect_at(OF(mg::Bernoulli::from_prob(0.5 * (1 + tanh(x[0]))).log_prob(0) +
+               log(1 - (1 + erf(x[1] / std::numbers::sqrt2)) / 2)),
+            {30, 40}, {-60 - 804.608442, -2, -40.0249688});
+  expect_at(OF(mg::Bernoulli::from_prob(1 - pow(1 - sigmoid(x[0]), x[1])).log_prob(1)), {-200, 10},
+            {std::log(10) - 200, 1, 0.1});
+  const mg::Param loc("loc", 8.0);
+  const auto noisy_or = [&] {
+    const Vector causes = sigmoid(loc + mg::standard_normal(2));
+    return mg::Bernoulli::from_prob(1 - (1 - causes[0]) * (1 - causes[1])).log_prob(0);
+  };
+  expect_right(compile_pair(noisy_or), {loc}, {-16.0011053, -1.9988955});
   expect_at(OF(sum(log(1 - mg::tabulate(2, [&](Int i) { return sigmoid(x[i]); })))), {40, 50}, {-90, -1, -1});
 }
 
@@ -35,9 +44,11 @@ TEST_P(ExactLogs, SeeThroughADifferenceOfCdfsAtEitherEnd) {
   const double gap = std::log(std::numbers::e - 1);
   expect_at(OF(log(sigmoid(1 - x[0]) - sigmoid(-x[0])) + log(sigmoid(1 - x[1]) - sigmoid(-x[1]))), {-200, 200},
             {2 * gap - 401, 1, -1});
-  expect_at(OF(log(mg::Normal(x[0], 1).cdf(1) - mg::Normal(x[0], 1).cdf(0)) + log(standard_cdf(-x[1]) - standard_cdf(-1 - x[1]))),
+  expect_at(OF(log(mg::Normal(x[0], 1).cdf(1) - mg::Normal(x[0], 1).cdf(0)) +
+               log(standard_cdf(-x[1]) - standard_cdf(-1 - x[1]))),
             {-40, 40}, {-1609.21688403, 40.0249688, -40.0249688});
-  expect_at(OF(log(mg::Exponential(x[0]).cdf(201) - mg::Exponential(x[0]).cdf(200))), {1}, {gap - 201, 1 / (std::numbers::e - 1) - 200});
+  expect_at(OF(log(mg::Exponential(x[0]).cdf(201) - mg::Exponential(x[0]).cdf(200))), {1},
+            {gap - 201, 1 / (std::numbers::e - 1) - 200});
 }
 
 TEST_P(ExactLogs, DrawsWhoseProbabilityRoundsToOneAreNoError) {
@@ -49,7 +60,9 @@ TEST_P(ExactLogs, DrawsWhoseProbabilityRoundsToOneAreNoError) {
     return coin + mg::sample(mg::Binomial::from_prob(5, p));
   };
   expect_right(compile_pair(probit), {loc}, {3, 6 / std::sqrt(52 * std::numbers::pi)});
-  const auto cloglog = [&] { return mg::sample(mg::Binomial::from_prob(5, 1 - exp(-exp(mg::sample(mg::Uniform(loc - 1, loc + 4)))))); };
+  const auto cloglog = [&] {
+    return mg::sample(mg::Binomial::from_prob(5, 1 - exp(-exp(mg::sample(mg::Uniform(loc - 1, loc + 4))))));
+  };
   expect_right(compile_pair(cloglog), {loc}, {std::nan(""), std::exp(-std::exp(-1))});
 }
 
