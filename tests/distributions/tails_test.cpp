@@ -164,7 +164,7 @@ TEST_P(Tails, ACostThatMagnifiesTheRoundingOfADrawGivesAWarning) {
     const Vector z = gammas();
     return z[0] / sum(z);
   }));
-  EXPECT_TRUE(warns([&] { return log(1 - pow(mg::sample(mg::Beta(1, a)), 2.5)); }));
+  EXPECT_TRUE(warns([&] { return log(1 - sqrt(mg::sample(mg::Beta(1, a)))); }));
   EXPECT_FALSE(warns([&] { return log(1 + sum(gammas())) + pow(gammas()[0], 1.5); }));
 }
 
