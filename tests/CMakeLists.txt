@@ -41,7 +41,7 @@ set_target_properties(montegrad_tests unit_tests test_support PROPERTIES UNITY_B
 set_source_files_properties(${random_model_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(random_models/oracle.cpp PROPERTIES COMPILE_OPTIONS -O1)
 # These take millions of samples, and differ from their float32 twins only in precision.
-set(slow_tests */Expectations.*/cpu64*:*/Samplers.*/cpu64*:*/Densities.*/cpu64*:*/RandomModels.AreUnbiased/cpu64*)
+set(slow_tests */Expectations.*/cpu64*:*/Samplers.*/cpu64*:*/Densities.*/cpu64*:*/Cdfs.Match*/*64*:*/RandomModels.AreUnbiased/cpu64*)
 discover_tests(montegrad_tests unit TEST_FILTER -${slow_tests})
 discover_tests(montegrad_tests slow TEST_FILTER ${slow_tests})
 discover_tests(unit_tests unit)
@@ -53,6 +53,7 @@ list(TRANSFORM suites_for_each_plan REPLACE .+ "*/\\0.*/DEVICE*")
 list(JOIN suites_for_each_plan : for_each_plan)
 string(APPEND for_each_plan ":*/RandomModels.Agree*/DEVICE*")
 string(REPLACE DEVICE cpu on_cpu "${for_each_plan}:Errors.*:Training.*:Shares.*:Controls.*:*/RandomModelFamily.*/0")
+string(APPEND on_cpu "-*/Ties.*64:*/Roots.*64:*/ExactLogs.*64:*/Edges.*64:*/Edges.AStudent*")
 foreach(plan lanes arrays)
   add_test(NAME OnlyPlan/${plan} COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=${plan}
     $<TARGET_FILE:montegrad_tests> --gtest_filter=${on_cpu})

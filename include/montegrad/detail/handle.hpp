@@ -32,7 +32,9 @@ struct Handle {
 class MONTEGRAD_API Variable : public Handle {
  public:
   constexpr Variable(const Handle& value = {}) noexcept : Handle(value) {
-    if (!std::is_constant_evaluated()) born_ = loops_so_far();
+    if (std::is_constant_evaluated()) return;
+    born_ = loops_so_far();
+    home_ = this;
   }
   constexpr Variable copy(Place where) const noexcept {
     if (!std::is_constant_evaluated()) note_read();
@@ -47,7 +49,10 @@ class MONTEGRAD_API Variable : public Handle {
  private:
   static std::uint64_t loops_so_far() noexcept;
   void note_assignment(const Variable& from) const noexcept;
+  /// False if it was copied as bytes, which leaves its age unknown.
+  bool is_older_than(std::uint64_t loop) const noexcept { return home_ == this && born_ < loop; }
   std::uint64_t born_ = 0;
+  const void* home_ = nullptr;
 };
 
 /// The members through which a traced value is copied. As templates they leave it trivially copyable, without which
