@@ -79,9 +79,9 @@ Real::Real(Int value) : handle_(detail::Access::handle(value).copy({})) {
   if (handle_.trace != 0) *this = apply<Real>(Op::to_real, value);
 }
 
-Vector::Vector(std::initializer_list<Real> elements) : Vector(join(elements)) {}
-Vector::Vector(std::span<const Real> elements) : Vector(join(elements)) {}
-Vector::Vector(std::span<const double> elements) : Vector(constants(elements)) {}
+Vector::Vector(std::initializer_list<Real> elements) : handle_(detail::Handle(join(elements).handle_)) {}
+Vector::Vector(std::span<const Real> elements) : handle_(detail::Handle(join(elements).handle_)) {}
+Vector::Vector(std::span<const double> elements) : handle_(detail::Handle(constants(elements).handle_)) {}
 
 Vector Vector::filled(int size, Real value) {
   Tracer& t = tracer_for_size(size);
