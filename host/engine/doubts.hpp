@@ -7,8 +7,9 @@
 
 namespace montegrad::engine {
 
-/// With fewer, the batches of a fair coin often agree by chance.
+/// With fewer of both, the batches of a fair coin often agree by chance.
 constexpr int min_batches_to_agree = 8;
+constexpr int min_samples_to_agree = 128;
 
 /// Of heavy tails, and of the square root that causes them if there is one.
 void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, const Replay& replay,

@@ -211,7 +211,7 @@ void Reporter::allow_for_rounding(detail::EstimateState& state) const {
 void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::string>& warnings) {
   const auto has_no_error = [](const Statistic& s) { return s.std_error == 0; };
   if (std::ranges::none_of(summary.statistics, has_no_error)) return;
-  if (means_.batches() < min_batches_to_agree) {
+  if (means_.batches() < min_batches_to_agree && means_.run.samples < min_samples_to_agree) {
     const std::vector<bool> random = random_components();
     for (int k = 0; k < layout_->components; ++k) {
       if (random[k] && has_no_error(summary.statistics[k]))

@@ -39,6 +39,7 @@ if(BUILD_SHARED_LIBS)
   endforeach()
   add_simulated_test(WorkloadsInFloat64 simulated MONTEGRAD_PLAN=lanes $<TARGET_FILE:montegrad_tests> --gtest_filter=*/Workloads.*/gpu64)
   add_simulated_test(Demo simulated_long MONTEGRAD_DEVICE=gpu $<TARGET_FILE:usage_tests> --gtest_filter=Example.Logistic*)
+  set_tests_properties(Simulated.Demo PROPERTIES TIMEOUT 1800 COST 500)
 endif()
 
 add_test(NAME GpuCheck.AdaptsToItsHost COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/backends/cuda/check_script_test)
