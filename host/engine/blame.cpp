@@ -193,14 +193,12 @@ std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& di
   return blame;
 }
 
+bool has_root_to_watch(const ir::Graph& model) {
+  const bool can_replay = std::ranges::count(model.nodes, Op::read, &ir::Node::op) == 0;
+  return can_replay && std::ranges::count(passes::find_roots_of_clamps(model), 1) > 0;
+}
+
 std::optional<Place> find_root_that_reaches_zero(const Replay& replay) {
-  const auto& nodes = replay.model.nodes;
-  const auto is_root = [](const ir::Node& node) {
-    return (node.op == Op::sqrt || node.op == Op::pow) && !node.is_same_in_all_samples();
-  };
-  if (std::ranges::none_of(nodes, is_root) || std::ranges::count(nodes, Op::read, &ir::Node::op) > 0)
-    return std::nullopt;
-  if (std::ranges::count(passes::find_roots_of_clamps(replay.model), 1) == 0) return std::nullopt;
   const ir::Schedule s(passes::without_checks(replay.model));
   const ir::Flags suspects = passes::find_roots_of_clamps(s.graph);
 

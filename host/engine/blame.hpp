@@ -28,6 +28,8 @@ std::optional<Blame> blame_check(const Replay& replay);
 /// The same for its gradient.
 std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& differentiated);
 
+/// Whether the next function could find one.
+bool has_root_to_watch(const ir::Graph& model);
 /// A differentiated square root that, in the slice's first samples, falls below a hundredth of its largest value.
 std::optional<Place> find_root_that_reaches_zero(const Replay& replay);
 

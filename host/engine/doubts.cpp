@@ -7,12 +7,12 @@
 
 namespace montegrad::engine {
 
-void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, const Replay& replay,
+void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, std::optional<Place> root,
                    std::vector<std::string>& warnings) {
   const std::vector<int>& concentrated = summary.concentrated;
   // A root spoils the gradient alone.
   const bool is_value_sound = concentrated.empty() || concentrated[0] != 0;
-  if (const auto root = summary.may_be_concentrated ? find_root_that_reaches_zero(replay) : std::nullopt) {
+  if (root) {
     warnings.push_back(fmt::format(
         "{}: the argument of this square root reaches 0, or nearly, where its slope has no bound, so the gradient's "
         "variance is "

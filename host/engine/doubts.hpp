@@ -1,7 +1,9 @@
 // The warnings that a run's standard errors may be too small.
 #pragma once
 
-#include "host/engine/blame.hpp"
+#include <optional>
+
+#include "host/ir/symbols.hpp"
 #include "host/statistics/batch_means.hpp"
 #include "host/statistics/estimate_state.hpp"
 
@@ -12,7 +14,7 @@ constexpr int min_batches_to_agree = 8;
 constexpr int min_samples_to_agree = 128;
 
 /// Of heavy tails, and of the square root that causes them if there is one.
-void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, const Replay& replay,
+void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayout& layout, std::optional<Place> root,
                    std::vector<std::string>& warnings);
 
 /// Warns of each kink that all batches of Sobol points cross alike, and widens the intervals if they nearly do.

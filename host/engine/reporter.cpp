@@ -8,6 +8,7 @@
 #include <map>
 #include <numeric>
 
+#include "host/engine/blame.hpp"
 #include "host/engine/doubts.hpp"
 #include "host/ir/limits.hpp"
 #include "host/statistics/controls.hpp"
@@ -102,7 +103,8 @@ detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_do
     while (bad + 1 < means_.batches() && kernels::simd::all_finite(means_.row(bad))) ++bad;
     throw non_finite(means_.row(bad), first_slice(sums.partition(), seed), std::nullopt);
   }
-  warn_of_tails(summary, *layout_, {model_, hoisted_.inputs(), first_slice(sums.partition(), seed)}, warnings);
+  if (summary.may_be_concentrated)
+    warn_of_tails(summary, *layout_, root_at_zero(first_slice(sums.partition(), seed)), warnings);
   judge_zero_errors(summary, warnings);
   allow_for_crossings(means_, symbols.tallies, tally_columns_, summary.statistics, warnings);
   const auto tally = [&](int number) {
@@ -188,30 +190,35 @@ void Reporter::pull_back(std::span<const double> totals, const statistics::Batch
   hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
 }
 
+std::optional<Place> Reporter::root_at_zero(const kernels::Slice& slice) {
+  if (!has_root_) has_root_ = has_root_to_watch(model_);
+  return *has_root_ ? find_root_that_reaches_zero({model_, hoisted_.inputs(), slice}) : std::nullopt;
+}
+
 /// Rounding that is the same in every sample does not show in the spread of the batches: that of the result, and, for
 /// the value, that of the parameters.
 void Reporter::allow_for_rounding(detail::EstimateState& state) const {
-  const ir::Symbols& symbols = build_.schedule->symbols();
+  const bool is_single = build_.schedule->symbols().precision == Precision::float32;
   double squares = 0;
   for (const auto& [number, first] : first_component_of_input_) {
-    for (int k = first; const double x : *hoisted_.inputs()[number]) {
-      const double effect = x * state.statistics[k++].mean;
-      if (std::isfinite(effect) && (symbols.precision == Precision::float64 || static_cast<float>(x) != x))
-        squares += effect * effect;
+    for (const Statistic* slope = &state.statistics[first]; const double x : *hoisted_.inputs()[number]) {
+      const double effect = x * (slope++)->mean;
+      if ((!is_single || static_cast<float>(x) != x) && std::isfinite(effect)) squares += effect * effect;
     }
   }
-  state.unit_roundoff = symbols.precision == Precision::float32 ? 0x1p-24 : 0x1p-53;
-  state.value_magnitude = std::max(std::abs(state.statistics[0].mean), std::sqrt(squares));
-  for (int k = 0; k < layout_->components; ++k) {
-    double& error = state.statistics[k].std_error;
-    if (error > 0) error = std::max(error, state.rounding_floor(k));
+  const double unit = state.unit_roundoff = is_single ? 0x1p-24 : 0x1p-53;
+  Statistic& value = state.statistics[0];
+  state.value_magnitude = std::max(std::abs(value.mean), std::sqrt(squares));
+  if (value.std_error > 0) value.std_error = std::max(value.std_error, state.rounding_floor(0));
+  for (Statistic& s : state.statistics) {
+    if (const double least = unit * std::abs(s.mean); s.std_error < least && s.std_error > 0) s.std_error = least;
   }
 }
 
 void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::string>& warnings) {
   const auto has_no_error = [](const Statistic& s) { return s.std_error == 0; };
-  if (std::ranges::none_of(summary.statistics, has_no_error)) return;
   if (means_.batches() < min_batches_to_agree && means_.run.samples < min_samples_to_agree) {
+    if (std::ranges::none_of(summary.statistics, has_no_error)) return;
     const std::vector<bool> random = random_components();
     for (int k = 0; k < layout_->components; ++k) {
       if (random[k] && has_no_error(summary.statistics[k]))

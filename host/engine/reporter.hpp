@@ -44,6 +44,7 @@ class Reporter {
                    detail::EstimateState& state) const;
   Error non_finite(std::span<const double> outputs, const kernels::Slice& slice,
                    std::optional<kernels::u64> sample) const;
+  std::optional<Place> root_at_zero(const kernels::Slice& slice);
   void judge_zero_errors(statistics::Summary& summary, std::vector<std::string>& warnings);
   void allow_for_rounding(detail::EstimateState& state) const;
 
@@ -56,6 +57,7 @@ class Reporter {
   std::vector<int> tally_columns_, parameter_of_output_;
   std::vector<std::pair<std::size_t, int>> first_component_of_input_;  // for each parameter
   statistics::BatchMeans means_;
+  std::optional<bool> has_root_;
 };
 
 /// A pooled step's value, from its mean and the sum of each batch's costs.
