@@ -8,6 +8,12 @@ Rule Arguments::rule(std::string_view argument, std::string_view must_be, std::s
   return {fmt::format("{}: {}", distribution, argument), std::string(must_be), std::string(remedy)};
 }
 
+Rule Arguments::rule_if_moved(std::string_view argument, std::string_view must_be, std::string_view remedy) const {
+  Rule made = rule(argument, must_be, remedy);
+  made.only_if_differentiated = true;
+  return made;
+}
+
 Rule Arguments::positive_rule(std::string_view argument) const {
   return rule(argument, "positive and finite", "Try exp or softplus of a parameter, or Bounds::positive().");
 }
@@ -45,9 +51,8 @@ void Arguments::same_size(int a, int b, std::string_view arguments) const {
 }
 
 Real Arguments::with_finite_slope(Real value, Real p) const {
-  Rule inside =
-      rule("prob", "above 0 and below 1, since a parameter moves it", "The slope there is infinite: use a logit.");
-  inside.only_if_differentiated = true;
+  const Rule inside = rule_if_moved("prob", "above 0 and below 1, since a parameter moves it",
+                                    "The slope there is infinite: use a logit.");
   return require(value, is_above_zero(p) && is_below_one(p), p, inside, place);
 }
 
@@ -57,9 +62,9 @@ Real Arguments::at_edge(Real power, Real rest) const {
 }
 
 Real Arguments::still_at_edge(Real log_density, Bool is_inside, Real power) const {
-  Rule fixed = rule("at the edge of the support, the power of x in the density", "one that no parameter moves",
+  const Rule fixed =
+      rule_if_moved("at the edge of the support, the power of x in the density", "one that no parameter moves",
                     "The density there jumps between 0 and inf: move x inside, or make that argument Data.");
-  fixed.only_if_differentiated = true;
   return require(log_density, is_inside, power, fixed, place);
 }
 

@@ -25,6 +25,8 @@ struct Arguments {
   Place place;
 
   Rule rule(std::string_view argument, std::string_view must_be, std::string_view remedy) const;
+  /// One that fails only where a parameter moves the argument.
+  Rule rule_if_moved(std::string_view argument, std::string_view must_be, std::string_view remedy) const;
   Rule positive_rule(std::string_view argument) const;
   Real positive(Real x, std::string_view argument) const;
   Vector positive(const Vector& x, std::string_view argument) const;
@@ -48,10 +50,10 @@ struct Arguments {
   /// The score estimator learns nothing of an outcome that it never draws.
   template <class T>
   T possible(const T& draw, Bool every_outcome_is, Real x, std::string_view argument) const {
-    Rule never = rule(argument, "one that leaves every outcome possible, since it is being differentiated",
+    const Rule never =
+        rule_if_moved(argument, "one that leaves every outcome possible, since it is being differentiated",
                       "The gradient would miss an outcome that is never drawn: use a logit, keep it inside with "
                       "sigmoid or exp, or make it Data.");
-    never.only_if_differentiated = true;
     return require(draw, every_outcome_is, x, never, place);
   }
 

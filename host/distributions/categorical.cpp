@@ -20,7 +20,7 @@ Tails tails_of(const Vector& log_probs, Real k) {
   };
   const Real below = within(1 - past);
   const Real above = within(past);
-  return Tails::from_smaller(below < above, select_smooth(below < above, below, above));
+  return Tails::from_both(below, above);
 }
 
 }  // namespace

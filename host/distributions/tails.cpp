@@ -18,6 +18,10 @@ Tails Tails::from_smaller(Bool below_is_smaller, Real log_smaller) {
           select_smooth(below_is_smaller, log_larger, log_smaller)};
 }
 
+Tails Tails::from_both(Real log_below, Real log_above) {
+  return from_smaller(log_below < log_above, select_smooth(log_below < log_above, log_below, log_above));
+}
+
 Tails Tails::from_above(Real log_above) { return {log1p(-exp(log_above)), log_above}; }
 
 Tails Tails::of_normal(Real z) {

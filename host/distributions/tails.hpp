@@ -11,6 +11,8 @@ namespace montegrad::distributions {
 struct Tails {
   /// The larger of the two follows from the smaller with no loss, but not the reverse.
   static Tails from_smaller(Bool below_is_smaller, Real log_smaller);
+  /// Keeps only the smaller of the two.
+  static Tails from_both(Real log_below, Real log_above);
   static Tails from_above(Real log_above);
   static Tails of_normal(Real z);
   static Tails of_logistic(Real z) { return {-softplus(-z), -softplus(z)}; }

@@ -152,7 +152,7 @@ MONTEGRAD_TAILS(TruncatedNormal,
                       log(mass_beside(-z, standardised(-low_, -x, scale_))) - select_smooth(z < 0, drop(x), 0) - whole;
                   const Real above =
                       log(mass_beside(z, standardised(high_, x, scale_))) - select_smooth(z > 0, drop(x), 0) - whole;
-                  return Tails::from_smaller(below < above, select_smooth(below < above, below, above));
+                  return Tails::from_both(below, above);
                 }()
                     .unless(x <= low_, x >= high_))
 

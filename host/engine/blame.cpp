@@ -23,19 +23,15 @@ using ir::Stage;
 
 bool is_finite(double x) { return std::isfinite(x); }
 
-/// Two lanes, since a sample may have an antithetic partner.
-Interpreter start_replay(const ir::Schedule& s, const Replay& replay) {
-  Interpreter interpreter(s);
-  for (const Id id : s.nodes_of(Stage::run)) {
-    if (s[id].op == Op::input) interpreter.set(id, *replay.inputs[s[id].input()]);
-  }
-  interpreter.slice = replay.slice;
-  interpreter.lanes = 2;
-  interpreter.first_sample = replay.sample - replay.sample % 2;
-  return interpreter;
-}
-
 double element_of(std::span<const double> values, std::size_t i) { return values[values.size() == 1 ? 0 : i]; }
+
+/// Of one element. They are empty unless the operation is elementwise.
+std::vector<double> arguments_of(const Interpreter& interpreter, int lane, const ir::Node& node, std::size_t i) {
+  std::vector<double> arguments;
+  if (!ir::is_elementwise(node.op)) return arguments;
+  for (const Id x : node.operands) arguments.push_back(element_of(interpreter.value(x, lane), i));
+  return arguments;
+}
 
 std::string describe(const ir::Node& node, const std::vector<double>& x, double result) {
   static const std::map<Op, std::string> symbols{{Op::add, "+"}, {Op::sub, "-"}, {Op::mul, "*"}, {Op::div, "/"}};
@@ -104,20 +100,15 @@ class Attempt {
     const std::span<double> own = values.subspan(s_.stage[id] == Stage::run ? 0 : lane_ * node.length, node.length);
     for (std::size_t i = 0; i < own.size(); ++i) {
       if (is_finite(own[i]) || !is_birth(node, i, own[i])) continue;
-      if (++births == spared_) last_spared = {node.place, describe(node, arguments_of(node, i), own[i])};
+      if (++births == spared_)
+        last_spared = {node.place, describe(node, arguments_of(interpreter_, lane_, node, i), own[i])};
       if (births > spared_) own[i] = 1;
     }
   }
 
-  std::vector<double> arguments_of(const ir::Node& node, std::size_t i) const {
-    std::vector<double> arguments;
-    if (!ir::is_elementwise(node.op)) return arguments;
-    for (const Id x : node.operands) arguments.push_back(element_of(interpreter_.value(x, lane_), i));
-    return arguments;
-  }
-
   bool is_birth(const ir::Node& node, std::size_t i, double result) const {
-    if (node.op == Op::select) return s_[node[arguments_of(node, i)[0] != 0 ? 1 : 2]].op == Op::constant;
+    if (node.op == Op::select)
+      return s_[node[arguments_of(interpreter_, lane_, node, i)[0] != 0 ? 1 : 2]].op == Op::constant;
     const bool is_sum = node.op == Op::dot || node.op == Op::matvec || node.op == Op::row_sum;
     if (!ir::is_elementwise(node.op) && !is_sum) return false;
     const auto is_innocent = [&](double x) {
@@ -153,6 +144,17 @@ std::optional<Blame> find_cause(const ir::Schedule& s, const Replay& replay) {
 
 }  // namespace
 
+Interpreter start_replay(const ir::Schedule& s, const Replay& replay) {
+  Interpreter interpreter(s);
+  for (const Id id : s.nodes_of(Stage::run)) {
+    if (s[id].op == Op::input) interpreter.set(id, *replay.inputs[s[id].input()]);
+  }
+  interpreter.slice = replay.slice;
+  interpreter.lanes = 2;
+  interpreter.first_sample = replay.sample - replay.sample % 2;
+  return interpreter;
+}
+
 std::string show(double x) { return std::isnan(x) ? "NaN" : fmt::format("{:.9g}", x); }
 
 std::optional<Blame> blame_cost(const Replay& replay) {
@@ -180,9 +182,7 @@ std::optional<Blame> blame_gradient(const Replay& replay, const ir::Schedule& di
       return;
     const double pole = node.op == Op::log1p ? -1 : 0;
     for (int i = 0; i < node.length && function.empty(); ++i) {
-      std::vector<double> x;
-      x.reserve(node.operands.size());
-      for (const Id operand : node.operands) x.push_back(element_of(interpreter.value(operand, lane), i));
+      const std::vector<double> x = arguments_of(interpreter, lane, node, i);
       if (x[node.op == Op::div ? 1 : 0] == pole) function = describe(node, x, interpreter.value(id, lane)[i]);
     }
   };

@@ -16,6 +16,9 @@ struct Replay {
   int check = ir::none;  // one that failed on a NaN or an infinity
 };
 
+/// With the inputs set and nothing run. It has two lanes, since a sample may have an antithetic partner.
+Interpreter start_replay(const ir::Schedule& s, const Replay& replay);
+
 struct Blame {
   Place place;
   std::string text;  // such as "log(-0.5) is NaN"

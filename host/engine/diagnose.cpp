@@ -14,18 +14,10 @@ namespace {
 
 std::optional<double> replay(const ir::Schedule& schedule, const Snapshots& inputs, const kernels::Slice& slice,
                              const Interpreter::Watch& watch, bool with_sample) {
-  Interpreter interpreter(schedule);
+  Interpreter interpreter = start_replay(schedule, {schedule.graph, inputs, slice, watch.sample});
   interpreter.watch = watch;
-  for (const ir::Id id : schedule.nodes_of(ir::Stage::run)) {
-    if (schedule[id].op == ir::Op::input) interpreter.set(id, *inputs[schedule[id].input()]);
-  }
   interpreter.run(schedule.nodes_of(ir::Stage::run));
-  if (with_sample && !interpreter.watch.shown) {
-    interpreter.slice = slice;
-    interpreter.lanes = 2;  // with its antithetic partner
-    interpreter.first_sample = watch.sample - watch.sample % 2;
-    interpreter.run(schedule.nodes_of(ir::Stage::sample));
-  }
+  if (with_sample && !interpreter.watch.shown) interpreter.run(schedule.nodes_of(ir::Stage::sample));
   if (interpreter.watch.shown) return interpreter.watch.shown;
   // A check on inputs alone fails before any sample, even if the value that it guards is a sample's.
   const auto was_run = [&](ir::Id id) {

@@ -15,8 +15,8 @@ void warn_of_tails(const statistics::Summary& summary, const detail::ResultLayou
   if (root) {
     warnings.push_back(fmt::format(
         "{}: the argument of this square root reaches 0, or nearly, where its slope has no bound, so the gradient's "
-        "variance is "
-        "infinite, and no sample count will mend that. Take the difference of two values with one seed, which is exact "
+        "variance is infinite, and no sample count will mend that. Take the difference of two values with one seed, "
+        "which is exact "
         "but for the step, or keep the argument off 0, as in sqrt(max(x, floor)), which changes the model. The floor "
         "must be about the size of one step's change in x near 0.",
         root->text()));

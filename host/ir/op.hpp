@@ -55,7 +55,7 @@
   X(checked,            3, check,      mark) \
   X(in_range,           2, check,      mark)  /* (index, size) */ \
   X(has_logs,           4, none,       mark) \
-  X(piece,              3, none,       mark) \
+  X(piece,              3, none,       mark)  /* (number, x, its start): at the start, the piece before would do too */ \
   X(with_faults,        2, none,       mark)  /* (value, source): using it fails where using the source would */ \
   X(if_sound,           2, none,       mark)  /* (true, source): false where using the source would fail */ \
   X(draw,               1, draw,       mark | per_sample | stays) \

@@ -38,12 +38,6 @@ struct HasLogs {
   Id value, of_value, of_one_minus, of_one_plus;
 };
 
-/// Which piece of a continuous function `x` is in. At the piece's start, the one before it would do too.
-struct Piece {
-  static constexpr Op op = Op::piece;
-  Id number, x, start;
-};
-
 struct Search {
   static constexpr Op op = Op::search;
   Id array, row;

@@ -62,11 +62,7 @@ class Tracer {
   detail::Handle handle(Id id) const { return {.trace = serial_, .node = id, .size = b[id].length}; }
   template <class T>
   T wrap(Id id) const {
-    if constexpr (std::is_same_v<T, Vector>) {
-      return detail::Access::make<Vector>(handle(id), b[id].length);
-    } else {
-      return detail::Access::make<T>(handle(id));
-    }
+    return detail::Access::make<T>(handle(id));
   }
 
   Id input(const std::shared_ptr<detail::InputState>& state);

@@ -85,7 +85,7 @@ class Vector {
 
  private:
   friend detail::Access;
-  Vector(detail::Handle handle, int size) : handle_(handle) { handle_.size = size; }
+  explicit Vector(detail::Handle handle) : handle_(handle) {}
   detail::Variable handle_;
 };
 

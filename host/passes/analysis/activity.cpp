@@ -21,7 +21,7 @@ bool is_differentiable(const Graph& graph, const Node& node, std::size_t k) {
 
 Flags find_parametric(const Graph& graph) {
   return ir::find_downstream(
-      graph, [&](Id id) { return graph[id].op == Op::input && graph.symbols->inputs[graph[id].input()].is_param; },
+      graph, [&](Id id) { return is_parameter(graph, id); },
       [&](const Node& node, std::size_t k) { return is_differentiable(graph, node, k); });
 }
 
@@ -42,6 +42,18 @@ Flags find_differentiated(const Graph& graph) {
   return ir::find_upstream(
       graph, [&](Id id) { return terms[id]; },
       [&](const Node& node, std::size_t k) { return is_differentiable(graph, node, k); });
+}
+
+Flags find_scored(const Graph& graph) {
+  const Flags parametric = find_parametric(graph);
+  Flags scored(graph.size());
+  for (const Node& node : graph.nodes) {
+    if (node.op == Op::density && graph.symbols->draws[node.draw()].chosen == Estimator::score) {
+      const auto density = node.as<ir::Density>();
+      scored[density.draw] = parametric[density.log_density];
+    }
+  }
+  return scored;
 }
 
 Flags find_continuous(const Graph& graph) {

@@ -21,6 +21,17 @@ namespace with = ir::with;
 /// Whether a derivative passes between a node and its operand `k`.
 bool is_differentiable(const Graph& graph, const Node& node, std::size_t k);
 
+/// The same, but never through a draw.
+inline bool is_direct_slope(const Graph& graph, const Node& node, std::size_t k) {
+  return node.op != Op::draw && is_differentiable(graph, node, k);
+}
+
+inline bool is_parameter(const Graph& graph, Id id) {
+  return graph[id].op == Op::input && graph.symbols->inputs[graph[id].input()].is_param;
+}
+
+inline bool is_logarithm(const Node& node) { return node.op == Op::log || node.op == Op::log1p; }
+
 /// The nodes that have a derivative in some parameter.
 Flags find_parametric(const Graph& graph);
 
@@ -29,6 +40,9 @@ Flags find_active(const Graph& graph);
 
 /// While a graph has its draws: the nodes in which a cost, or the density of a draw that is not pathwise, has a slope.
 Flags find_differentiated(const Graph& graph);
+
+/// The draws that are scored, and whose density a parameter reaches.
+Flags find_scored(const Graph& graph);
 
 /// The values that continuous noise moves.
 Flags find_continuous(const Graph& graph);

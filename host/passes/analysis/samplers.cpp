@@ -21,7 +21,7 @@ std::set<int> find_jumps_in_samplers(const Graph& g) {
   };
   const auto depends = [&](const Node& n, std::size_t k) { return !is_opaque(n, k); };
   const Flags parametric = ir::find_downstream(
-      g, [&](Id id) { return g[id].op == Op::input && g.symbols->inputs[g[id].input()].is_param; },
+      g, [&](Id id) { return is_parameter(g, id); },
       [&](const Node& n, std::size_t k) { return is_continuous(n) || depends(n, k); });
   Flags is_drawn(g.size());
   for (const Node& node : g.nodes) {

@@ -7,7 +7,7 @@
 namespace montegrad::passes {
 
 /// The continuous draws of a trace whose samplers make a discrete choice with odds that a parameter moves, as a
-/// mixture's or a rejection sampler's does. A branch on noise that the value is also made from, as in a piecewise
+/// mixture's or a rejection sampler's does. A branch on the value's only noise, as in a piecewise
 /// quantile, is taken to be continuous.
 std::set<int> find_jumps_in_samplers(const Graph& trace);
 

@@ -77,13 +77,10 @@ Flags find_roots_of_clamps(const Graph& g) {
 }
 
 Flags find_hidden_logs(const Graph& g, const Flags& parametric) {
-  const auto passes = [&](const Node& node, std::size_t k) {
-    return node.op != Op::draw && is_differentiable(g, node, k);
-  };
+  const auto passes = [&](const Node& node, std::size_t k) { return is_direct_slope(g, node, k); };
   const Flags differentiated = find_differentiated(g);
   Flags hidden = ir::find_upstream(g, [&](Id id) { return differentiated[id] && absorbs_infinity(g[id]); }, passes);
-  for (Id id = 0; id < g.size(); ++id)
-    hidden[id] = hidden[id] && parametric[id] && (g[id].op == Op::log || g[id].op == Op::log1p);
+  for (Id id = 0; id < g.size(); ++id) hidden[id] = hidden[id] && parametric[id] && is_logarithm(g[id]);
   return hidden;
 }
 

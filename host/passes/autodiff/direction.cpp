@@ -17,8 +17,8 @@ double irregular(int stream, int element) {
 
 Flags find_moved(const Graph& graph) {
   return ir::find_downstream(
-      graph, [&](Id id) { return graph[id].op == Op::input && graph.symbols->inputs[graph[id].input()].is_param; },
-      [&](const Node& node, std::size_t k) { return node.op != Op::draw && is_differentiable(graph, node, k); });
+      graph, [&](Id id) { return is_parameter(graph, id); },
+      [&](const Node& node, std::size_t k) { return is_direct_slope(graph, node, k); });
 }
 
 Direction::Direction(const Graph& graph, const Flags& wanted, Flags free, Builder& out, const std::vector<Id>& now)

@@ -10,15 +10,15 @@
 namespace montegrad::passes {
 namespace {
 
-/// The terms of a sum, or none if they are too many.
+/// Appends the terms of a sum, and says whether they were few enough.
 bool collect_terms(const Graph& g, Id x, std::vector<Id>& terms) {
   constexpr std::size_t most_terms = 8;
-  if (g[x].op != Op::add && g[x].op != Op::sub && g[x].op != Op::neg)
+  if (g[x].op != Op::add && g[x].op != Op::sub && g[x].op != Op::neg) {
     terms.push_back(x);
-  else if (!std::ranges::all_of(g[x].operands,
-                                [&](Id term) { return terms.size() < most_terms && collect_terms(g, term, terms); }))
-    return false;
-  return true;
+    return true;
+  }
+  return std::ranges::all_of(g[x].operands,
+                             [&](Id term) { return terms.size() < most_terms && collect_terms(g, term, terms); });
 }
 
 class TieSnapper : public ir::Rewriter {
@@ -56,7 +56,7 @@ std::optional<Graph> snap_near_ties(const Graph& graph, const Flags& comparing) 
     std::vector<Id> found;
     const bool is_short = std::ranges::all_of(sides, [&](Id x) { return collect_terms(graph, x, found); });
     const auto is_rounded = [&](Id x) { return graph[x].op == Op::mul || graph[x].op == Op::div; };
-    if (!is_short || found.size() < 2 || std::ranges::count_if(found, is_rounded) < 2) continue;
+    if (!is_short || std::ranges::count_if(found, is_rounded) < 2) continue;
     terms[id] = std::move(found);
     has_work = true;
   }

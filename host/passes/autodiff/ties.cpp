@@ -49,7 +49,7 @@ struct Kinks {
         });
     const Flags after_kink = ir::find_downstream(
         g, [&](Id id) { return is_kink[id]; },
-        [&](const Node& node, std::size_t k) { return node.op != Op::draw && is_differentiable(g, node, k); });
+        [&](const Node& node, std::size_t k) { return is_direct_slope(g, node, k); });
     for (Id id = 0; id < g.size(); ++id) {
       if (!is_kink[id]) continue;
       can_halve = can_halve && std::ranges::none_of(g[id].operands, [&](Id x) { return after_kink[x]; });

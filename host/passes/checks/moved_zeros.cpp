@@ -28,7 +28,7 @@ Flags find_undone(const Graph& g) {
       [&](const Node& n, std::size_t k) {
         const bool moves_elements = !ir::is_elementwise(n.op) && n.op != Op::dot && n.op != Op::matvec;
         const bool adds = n.op == Op::add || n.op == Op::sub || n.op == Op::neg || n.op == Op::select;
-        return (moves_elements || adds || absorbs_infinity(n)) && n.op != Op::draw && is_differentiable(g, n, k);
+        return (moves_elements || adds || absorbs_infinity(n)) && is_direct_slope(g, n, k);
       });
 }
 
@@ -50,9 +50,7 @@ class ZeroWatcher : public ir::Rewriter {
     }
     followed_ = ir::find_upstream(
         in, [&](Id id) { return followed_[id]; },
-        [&](const Node& node, std::size_t k) {
-          return parametric[node[k]] && node.op != Op::draw && is_differentiable(in, node, k);
-        });
+        [&](const Node& node, std::size_t k) { return parametric[node[k]] && is_direct_slope(in, node, k); });
   }
 
  private:
@@ -111,8 +109,8 @@ class ZeroWatcher : public ir::Rewriter {
 std::vector<Place> find_logs_of_inputs(const Graph& graph) {
   std::vector<Place> places;
   for (const Node& node : graph.nodes) {
-    const bool is_log = node.op == Op::log || node.op == Op::log1p;
-    if (is_log && node.is_same_in_all_samples() && (places.empty() || !ir::is_same_line(places.back(), node.place)))
+    if (is_logarithm(node) && node.is_same_in_all_samples() &&
+        (places.empty() || !ir::is_same_line(places.back(), node.place)))
       places.push_back(node.place);
   }
   return places;

@@ -41,7 +41,7 @@ Flags find_deciding_conditions(const Graph& g) {
   Flags decides(g.size());
   const Flags absorbed = ir::find_upstream(
       g, [&](Id id) { return absorbs_infinity(g[id]) || g[id].op == Op::max || g[id].op == Op::row_max; },
-      [&](const Node& node, std::size_t k) { return node.op != Op::draw && is_differentiable(g, node, k); });
+      [&](const Node& node, std::size_t k) { return is_direct_slope(g, node, k); });
   for (Id id = 0; id < g.size(); ++id) {
     if (g[id].op != Op::select) continue;
     if (g[id].seam() == ir::Seam::jump || (g[id].seam() == ir::Seam::support && absorbed[id])) decides[g[id][0]] = 1;

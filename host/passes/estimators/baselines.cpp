@@ -24,10 +24,9 @@ int steps_of(const Graph& graph, const Node& node) {
 }  // namespace
 
 void lay_out_averages(const Graph& graph, BaselineSpec& spec) {
-  const Flags parametric = find_parametric(graph);
+  const Flags scored = find_scored(graph);
   for (const Node& node : graph.nodes) {
-    if (node.op != Op::density || graph.symbols->draws[node.draw()].chosen != Estimator::score) continue;
-    if (parametric[node.as<ir::Density>().log_density])
+    if (node.op == Op::density && scored[node.as<ir::Density>().draw])
       spec.first_average[node.draw()] = std::exchange(spec.averages, spec.averages + steps_of(graph, node));
   }
 }

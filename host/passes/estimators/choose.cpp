@@ -91,8 +91,7 @@ class Chooser {
       if (g_[id].op == Op::draw) draws_[g_[id].draw()].chosen = choice(id);
     }
     for (Id id = 0; id < g_.size(); ++id) {
-      const bool is_param = g_[id].op == Op::input && g_.symbols->inputs[g_[id].input()].is_param;
-      if (is_param && role_[id].jump != none) refuse(g_.symbols->inputs[g_[id].input()], role_[id]);
+      if (is_parameter(g_, id) && role_[id].jump != none) refuse(g_.symbols->inputs[g_[id].input()], role_[id]);
     }
     const Flags parametric = find_parametric(g_);
     std::vector<DrawReport> reports;

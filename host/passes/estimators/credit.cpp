@@ -22,18 +22,6 @@
 namespace montegrad::passes {
 namespace {
 
-Flags find_scored(const Graph& graph) {
-  const Flags parametric = find_parametric(graph);
-  Flags scored(graph.size());
-  for (const Node& node : graph.nodes) {
-    if (node.op == Op::density && graph.symbols->draws[node.draw()].chosen == Estimator::score) {
-      const auto density = node.as<ir::Density>();
-      scored[density.draw] = parametric[density.log_density];
-    }
-  }
-  return scored;
-}
-
 class CreditAssigner : public ir::Rewriter {
  public:
   explicit CreditAssigner(const Graph& graph)

@@ -16,8 +16,6 @@
 namespace montegrad::passes {
 namespace {
 
-bool is_logarithm(const Node& node) { return node.op == Op::log || node.op == Op::log1p; }
-
 Flags find_magnified(const Graph& g) {
   Flags magnified(g.size());
   for (const Node& node : g.nodes) {
@@ -31,9 +29,7 @@ Flags find_magnified(const Graph& g) {
 }
 
 Flags find_held_state(const Graph& g) {
-  Flags held = ir::find_downstream(
-      g, [&](Id id) { return g[id].op == Op::has_logs; },
-      [](const Node& node, std::size_t k) { return ScaledForms::passes_through(node, k); });
+  Flags held = ir::find_downstream(g, [&](Id id) { return g[id].op == Op::has_logs; }, ScaledForms::passes_through);
   const Flags logged = ir::find_upstream(
       g, [&](Id id) { return g[id].op == Op::log; },
       [](const Node& node, std::size_t k) { return node.op == Op::log || ScaledForms::passes_through(node, k); });
