@@ -186,7 +186,7 @@ TEST(Cdf, AtAnEdgeOrTheCentreGivesNoWarning) {
 }
 
 TEST_P(Cdfs, KeepTheirLogsWhereTheMassUnderflows) {
-  // From mpmath.
+  // The normal's are from mpmath, and the rest are closed forms.
   expect_at(OF(mg::Normal(x[0], 1).log_cdf(0) + mg::Normal(x[1], 1).log_survival(0)), {40, -40},
             {-1609.21688403, -40.0249688, 40.0249688});
   expect_at(OF(mg::Gamma(3, x[0]).log_survival(1)), {1000}, {std::log(501001) - 1000, 1001.0 / 501001 - 1});

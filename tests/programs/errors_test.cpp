@@ -88,14 +88,14 @@ TEST_P(RunErrors, ANonFiniteGradient) {
 
 TEST_P(RunErrors, ANaNThatAComparisonOrMaxWouldHide) {
   expect_fails_then_works([&](Bool rare) { return select(sqrt(select(rare, -1, 1)) > 2, 1, 0); },
-                          {"comparison", "is NaN"});
+                          {"one side of a comparison is NaN"});
   expect_fails_then_works([&](Bool rare) { return max(sqrt(select(rare, -1, 1)), 0); }, {"The cost is NaN"});
   expect_fails_then_works(
       [&](Bool rare) {
         const Real z = select(rare, 1000, 1);
         return select(exp(2 * z) - exp(z) > 0, 1, 0);
       },
-      {"comparison", "is NaN"});
+      {"one side of a comparison is NaN"});
   expect_fails_then_works([&](Bool rare) { return search_sorted({0.0, 1.0}, log(select(rare, -1, 1))); }, {"is NaN"});
 }
 

@@ -105,7 +105,7 @@ TEST(SobolErrors, CoverAtOneAwkwardKink) {
   const mg::Param mu("mu", 0.3);
   const mg::Program program =
       on_cpu([&] { return max(mg::sample(mg::Normal(mu, 1)), 0); }, {.sampling = mg::Sampling::sobol});
-  EXPECT_GE(support::coverage(program, {mu}, {std::nan(""), std::erfc(-0.3 / std::sqrt(2)) / 2}, 1 << 14), 0.94);
+  EXPECT_GE(support::coverage(program, {mu}, {std::nan(""), std::erfc(-0.3 / std::sqrt(2)) / 2}, 1 << 14), 0.95);
 }
 
 TEST(Warnings, AZeroStartIsNoRareEvent) {

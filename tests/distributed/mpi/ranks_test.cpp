@@ -49,6 +49,26 @@ TEST(Ranks, GiveTheBitsOfOneProcess) {
   }
 }
 
+TEST(Ranks, AgreeOnTiesTailsAndTheirWarnings) {
+  const mg::Param order("order", 5.0), start("start", 0.04);
+  const auto model = [&] {
+    const Real demand = mg::sample(mg::Poisson(5));
+    const auto step = [](Int, Real v) { return v + 0.01 * (0.04 - v) + 0.1 * sqrt(max(v, 0)) * mg::standard_normal(); };
+    const Real variance = mg::fold(100, start, step);
+    return variance + min(max(order - demand, 0), 2) + mg::Gamma(3, order).log_survival(demand + 200);
+  };
+  for (const mg::Sampling sampling : {mg::Sampling::independent, mg::Sampling::sobol}) {
+    const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, model, {.sampling = sampling});
+    const mg::RunOptions run{.samples = 1 << 14, .threads = 1};
+    const mg::Estimate together = program.estimate(run), alone = program.local().estimate(run);
+    support::expect_identical(together, alone, {order, start});
+    EXPECT_EQ(together.warnings(), alone.warnings());
+    EXPECT_TRUE(support::has_warning(together, "variance is infinite")) << together;
+  }
+  const auto broken = [&] { return log(mg::sample(mg::Normal(order, 2))); };
+  expect_error([&] { mg::mpi::compile(MPI_COMM_WORLD, broken).estimate(); }, {"ranks_test.cpp:", "log(-"});
+}
+
 TEST(Ranks, TrainToTheBitsOfOneProcess) {
   const Walk together, alone;
   const mg::TrainOptions options{.method = mg::Adam{0.1}, .steps = 60, .samples = 500, .threads = 1};
