@@ -1,7 +1,8 @@
 """Time montegrad and its peers in one run, check every gradient, and print the ratios.
 
-Each peer variant runs in a fresh process with cold caches, and montegrad runs straight after a
-workload's peers. The exit status is 1 if a gradient is wrong or no variant of a peer ran.
+Each peer variant runs in a fresh process with cold caches. On a CPU, whose speed drifts, montegrad
+runs straight after a workload's peers; on a GPU, after them all. The exit status is 1 if a gradient
+is wrong or no variant of a peer ran.
 """
 
 import argparse
@@ -9,30 +10,36 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
+from itertools import chain
 from pathlib import Path
 
 import common as c
 from ours import Montegrad, read_training
-from training import compare_steps, print_steps
+from processes import Command, Outcome, Processes, command
+from training import compare_steps, print_steps, step_commands
 from training_data import SAMPLES
 from variants import VARIANTS
 
 LEAST_TEST_ELBO = -18.9
 
 
-def run_peer(args: argparse.Namespace, name: str, peer: str, variant: str) -> c.Row:
+def peer_commands(args: argparse.Namespace, name: str) -> dict[tuple[str, str], Command]:
+    return {
+        (peer, variant): command(
+            "measure.py", name, peer, variant, args.device, args.scale, args.repeats
+        )
+        for peer in args.peers
+        for variant in args.variants or VARIANTS[args.device, peer][name]
+    }
+
+
+def read_peer(name: str, peer: str, variant: str, outcome: Outcome) -> c.Row:
     row: c.Row = {"peer": peer, "variant": variant}
-    command = [sys.executable, str(c.HERE / "measure.py"), name, peer, variant, args.device]
-    command += [str(args.scale), str(args.repeats)]
-    with tempfile.TemporaryDirectory() as cache:
-        env = os.environ | {"TORCHINDUCTOR_CACHE_DIR": cache}
-        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     label = f"{name:17}{peer:6}{variant:48}"
-    if done.returncode:
-        print(f"{label}FAILED with {done.returncode}: {done.stderr[-400:].strip()}", flush=True)
-        return row | {"error": done.returncode}
-    row |= json.loads(done.stdout.splitlines()[-1])
+    if outcome.result is None:
+        print(f"{label}FAILED with {outcome.complaint}", flush=True)
+        return row | {"error": outcome.complaint}
+    row |= json.loads(outcome.result)
     print(
         f"{label}{row['samples_per_s']:10.3g}/s  err/noise {row['error_over_noise']:.1f}",
         flush=True,
@@ -46,11 +53,12 @@ def fastest(peers: list[c.Row], in_one_jit: bool) -> c.Row | None:
     return max(rivals, key=lambda row: row["samples_per_s"], default=None)
 
 
-def compare(args: argparse.Namespace, montegrad: Montegrad, name: str) -> c.Row:
+def compare(
+    args: argparse.Namespace, processes: Processes, montegrad: Montegrad, name: str
+) -> c.Row:
     tried = [
-        run_peer(args, name, peer, variant)
-        for peer in args.peers
-        for variant in args.variants or VARIANTS[args.device, peer][name]
+        read_peer(name, *key, processes.run(words))
+        for key, words in peer_commands(args, name).items()
     ]
     peers = [row for row in tried if "error" not in row]
     ours = montegrad.measure(name)
@@ -66,10 +74,10 @@ def compare(args: argparse.Namespace, montegrad: Montegrad, name: str) -> c.Row:
 
 def compare_example(args: argparse.Namespace, montegrad: Montegrad) -> c.Row:
     """Training is one long call, so each side takes the best of its runs."""
-    command = [sys.executable, str(c.HERE / "vae_peer.py"), args.device]
     counts = (1, len(os.sched_getaffinity(0)))
     peer = min(
-        read_training(subprocess.check_output([*command, str(n)], text=True)) for n in counts
+        read_training(subprocess.check_output(command("vae_peer.py", args.device, n), text=True))
+        for n in counts
     )
     ours = min(read_training(montegrad.run("examples/vae")) for _ in counts)
     return {
@@ -132,12 +140,20 @@ def main() -> int:
     montegrad = Montegrad(
         args.build, "cpu" if args.device == "cpu" else "gpu", args.scale, args.repeats
     )
+    processes = Processes()
+    if args.device == "cuda":
+        ahead = [
+            peer_commands(args, name).values() for name in args.workloads if name in c.WORKLOADS
+        ]
+        steps_ahead = [step_commands(args, name) for name in args.workloads if name in SAMPLES]
+        processes.run_ahead(chain(*ahead, *steps_ahead))
     results: dict[str, c.Row] = {}
     for name in args.workloads:
         if name == "vae":
             results[name] = compare_example(args, montegrad)
         else:
-            results[name] = (compare_steps if name in SAMPLES else compare)(args, montegrad, name)
+            method = compare_steps if name in SAMPLES else compare
+            results[name] = method(args, processes, montegrad, name)
         (args.json or args.build / "peers.json").write_text(json.dumps(results, indent=1) + "\n")
     if estimates := {name: result for name, result in results.items() if name not in SAMPLES}:
         print_ratios(estimates)

@@ -5,13 +5,16 @@ cores    one XLA device per CPU core (small chunks otherwise use one core)
 forward  forward-mode differentiation
 scan     asian_greeks only: lax.scan in place of cumsum
 stream   asian_greeks only: draw one time step at a time and store no paths
+unrollN  unroll each lax.scan over time N steps, so that they fuse
 stderr   also return standard errors, from per-sample gradients
 loop     many dependent steps inside one jit, timed per step
+graph    CUDA only: XLA captures loops, too, in CUDA graphs
 """
 
 import os
 from collections.abc import Callable
 from functools import partial
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -19,11 +22,16 @@ import numpy as np
 from jax import Array, lax, random
 
 import common as c
+from training_data import number_after
 
 Pair = tuple[Array, Array]
 Blocks = list[Array]
 Model = Callable[[Blocks, Array, int], Array]
 """(theta, key, n) -> n surrogate values. Last axis of theta: 1, or n for stderr."""
+
+
+Scan = Callable[..., tuple[Any, Any]]
+"""lax.scan, with the variant's unrolling."""
 
 
 def cost(z: Array, k: Array) -> Array:
@@ -77,12 +85,14 @@ def logistic_elbo(theta: Blocks, key: Array, n: int) -> Array:
     return entropy + likelihood - 0.5 * (w**2).sum(0)
 
 
-def running_sum(x: Array, *, reverse: bool = False) -> Array:
+def running_sum(scan: Scan, x: Array, *, reverse: bool = False) -> Array:
     """On CPU this is several times faster than cumsum."""
-    return lax.scan(lambda s, v: (s + v, s + v), jnp.zeros_like(x[0]), x, reverse=reverse)[1]
+    return scan(lambda s, v: (s + v, s + v), jnp.zeros_like(x[0]), x, reverse=reverse)[1]
 
 
-def asian_greeks(theta: Blocks, key: Array, n: int, how: str = "cumsum") -> Array:
+def asian_greeks(
+    theta: Blocks, key: Array, n: int, scan: Scan = lax.scan, how: str = "cumsum"
+) -> Array:
     spot, sigma, rate, strike = theta
     steps = jnp.arange(1.0, c.ASIAN_STEPS + 1)
     drift, vol = (rate - sigma**2 / 2) / len(steps), sigma / len(steps) ** 0.5
@@ -93,10 +103,10 @@ def asian_greeks(theta: Blocks, key: Array, n: int, how: str = "cumsum") -> Arra
 
     if how == "stream":
         start = (jnp.zeros(n), jnp.zeros(n))
-        (_, total), _ = lax.scan(advance, start, (steps, random.split(key, len(steps))))
+        (_, total), _ = scan(advance, start, (steps, random.split(key, len(steps))))
     else:
         eps = random.normal(key, (len(steps), n))
-        walk = running_sum(eps) if how == "scan" else eps.cumsum(0)
+        walk = running_sum(scan, eps) if how == "scan" else eps.cumsum(0)
         total = jnp.exp(drift * steps[:, None] + vol * walk).sum(0)
     return jnp.exp(-rate) * jax.nn.relu(spot * total / len(steps) - strike)
 
@@ -111,7 +121,7 @@ def take(table: Array | np.ndarray, index: Array) -> Array:
     return flat.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def policy_gradient(theta: Blocks, key: Array, n: int) -> Array:
+def policy_gradient(theta: Blocks, key: Array, n: int, scan: Scan = lax.scan) -> Array:
     log_prob = jax.nn.log_softmax(theta[0].reshape(c.STATES, c.ACTIONS))
     cdf = lax.stop_gradient(jnp.exp(log_prob).cumsum(1)).T
 
@@ -119,12 +129,12 @@ def policy_gradient(theta: Blocks, key: Array, n: int) -> Array:
         pair = state * c.ACTIONS + sum(u >= take(edge, state) for edge in cdf[:-1])
         return take(c.NEXT_STATE, pair), pair
 
-    _, pairs = lax.scan(act, jnp.zeros(n, int), random.uniform(key, (c.HORIZON, n)))
-    to_go = running_sum(take(c.REWARD, pairs), reverse=True)
+    _, pairs = scan(act, jnp.zeros(n, int), random.uniform(key, (c.HORIZON, n)))
+    to_go = running_sum(scan, take(c.REWARD, pairs), reverse=True)
     return (leave_one_out(to_go) * take(log_prob, pairs)).sum(0)
 
 
-def heston_greeks(theta: Blocks, key: Array, n: int) -> Array:
+def heston_greeks(theta: Blocks, key: Array, n: int, scan: Scan = lax.scan) -> Array:
     spot, v0, kappa, level, xi, rho, rate, strike = theta
     dt = 1 / c.PATH_STEPS
 
@@ -137,11 +147,11 @@ def heston_greeks(theta: Blocks, key: Array, n: int) -> Array:
         return (x, v + kappa * (level - floored) * dt + xi * spread * z1), None
 
     start = (jnp.zeros(n), jnp.zeros(n) + v0)
-    (x, _), _ = lax.scan(advance, start, random.split(key, c.PATH_STEPS))
+    (x, _), _ = scan(advance, start, random.split(key, c.PATH_STEPS))
     return jnp.exp(-rate) * jax.nn.relu(spot * jnp.exp(x) - strike)
 
 
-def local_volatility(theta: Blocks, key: Array, n: int) -> Array:
+def local_volatility(theta: Blocks, key: Array, n: int, scan: Scan = lax.scan) -> Array:
     knots, vols, dt = jnp.asarray(c.KNOTS), theta[0][:, 0], 1 / c.PATH_STEPS
     slopes = jnp.diff(vols) / jnp.diff(knots)
 
@@ -151,7 +161,7 @@ def local_volatility(theta: Blocks, key: Array, n: int) -> Array:
         vol = take(vols, cell) + take(slopes, cell) * (inside - take(knots, cell))
         return x + (0.05 - vol**2 / 2) * dt + vol * dt**0.5 * eps, None
 
-    x, _ = lax.scan(advance, jnp.zeros(n), random.normal(key, (c.PATH_STEPS, n)))
+    x, _ = scan(advance, jnp.zeros(n), random.normal(key, (c.PATH_STEPS, n)))
     return 100 * jnp.exp(-0.05) * jax.nn.relu(jnp.exp(x) - 1)
 
 
@@ -176,6 +186,14 @@ def blocks(name: str, theta: Array) -> Blocks:
     return jnp.split(theta, 2) if name.endswith(("elbo", "step")) else list(theta)
 
 
+def capture_loops() -> None:
+    """Call it before JAX starts its back end."""
+    os.environ["XLA_FLAGS"] = (
+        "--xla_gpu_enable_command_buffer=FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,WHILE,CONDITIONAL"
+        " --xla_gpu_graph_min_graph_size=1"
+    )
+
+
 def build(name: str, options: list[str], samples: int, device: str) -> c.Step:
     """Configure JAX, so call this once per process."""
     cores = len(os.sched_getaffinity(0)) if "cores" in options else 1
@@ -183,9 +201,13 @@ def build(name: str, options: list[str], samples: int, device: str) -> c.Step:
     jax.config.update("jax_num_cpu_devices", cores)
     jax.config.update("jax_cpu_enable_async_dispatch", cores > 1)
     jax.config.update("jax_default_matmul_precision", "highest")  # float32, not TF32
+    if "graph" in options:
+        capture_loops()
     model = MODELS[name]
     for how in {"scan", "stream"}.intersection(options):
         model = partial(asian_greeks, how=how)
+    if steps := number_after("unroll", options):
+        model = partial(cast("Callable[..., Array]", model), scan=partial(lax.scan, unroll=steps))
     n = c.chunk_size(options, samples // cores)
     chunks = -(-samples // (cores * n))  # per core, rounded up
 

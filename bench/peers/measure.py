@@ -10,6 +10,7 @@ import time
 import numpy as np
 
 import common as c
+from processes import await_turn
 
 
 def peak_rss_mib() -> float:
@@ -30,7 +31,9 @@ def measure(name: str, peer: str, variant: str, args: argparse.Namespace) -> c.R
     inner = c.LOOP_STEPS if "loop" in options else 1
     calls = args.repeats * (300 if latency and inner == 1 else 1)
     times, cpu_times, outputs = [], [], []
-    for _ in range(2 + calls):  # the first call compiles, the second warms up
+    for call in range(2 + calls):  # the first call compiles, the second warms up
+        if call == 1:
+            await_turn()
         cpu_start, start = time.process_time(), time.perf_counter()
         out = step()
         times.append(time.perf_counter() - start)

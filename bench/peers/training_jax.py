@@ -4,8 +4,10 @@ rowsN    regressions: value and gradient by hand, N rows at a time so that they 
 columns  regressions: the rows of the data lie along the fast axis
 sorted   hierarchy: the rows are sorted by group beforehand
 stepsN   policy_network: score N steps at a time
+unrollN  policy_network: unroll the play N steps
 cores    one XLA device for each core, with a share of the rows or samples
 loop     100 steps inside one jit
+graph    CUDA only: XLA captures loops, too, in CUDA graphs
 """
 
 import os
@@ -18,6 +20,7 @@ import numpy as np
 from jax import Array, lax, nn, random
 
 import training_data as d
+from jax_peer import capture_loops
 
 Params = list[Array]
 State = tuple[Params, Params, Params, Array]
@@ -108,7 +111,11 @@ class Objectives:
         frozen = lax.stop_gradient(p)
         for_start, for_actions = random.split(self.own_key(key))
         noise = random.gumbel(for_actions, (d.STEPS, n, len(push)))
-        _, (s, action, reward) = lax.scan(play, random.normal(for_start, (n, d.STATE)), noise)
+        start, unroll = (
+            random.normal(for_start, (n, d.STATE)),
+            d.number_after("unroll", self.options),
+        )
+        _, (s, action, reward) = lax.scan(play, start, noise, unroll=unroll or 1)
         to_go = lax.cumsum(reward, reverse=True)
         weight = (to_go - to_go.mean(1, keepdims=True)) * (n / (n - 1))
         rows = n * (d.number_after("steps", self.options) or d.STEPS)
@@ -139,6 +146,9 @@ def build(
     jax.config.update("jax_num_cpu_devices", devices)
     jax.config.update("jax_cpu_enable_async_dispatch", devices > 1)
     jax.config.update("jax_default_matmul_precision", "highest")  # float32, not TF32
+    if "graph" in options:
+        capture_loops()
+    steps = LOOP_STEPS if "loop" in options and rate > 0 else 1
     objective = getattr(Objectives(samples, options, devices), name)
 
     def update(state: State, data: Params) -> tuple[State, list[Array]]:
@@ -157,7 +167,7 @@ def build(
         return (p, first, second, count), [value, *(gradient if rate == 0 else [])]
 
     def loop(state: State, data: Params) -> tuple[State, list[Array]]:
-        state, seen = lax.scan(lambda now, _: update(now, data), state, length=LOOP_STEPS)
+        state, seen = lax.scan(lambda now, _: update(now, data), state, length=steps)
         return state, [a[-1] for a in seen]
 
     start, data = d.load(name)
@@ -177,4 +187,4 @@ def build(
         state, seen = jax.block_until_ready(compiled(state, data))
         return [np.asarray(a)[0] for a in seen] if devices > 1 and rate == 0 else seen
 
-    return train, LOOP_STEPS if "loop" in options else 1
+    return train, steps

@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from processes import await_turn
+
 LEARNING_RATE = 1e-3
 CHECK_STEPS = 64
 
@@ -39,11 +41,14 @@ def main(args: argparse.Namespace) -> object:
     )
     if args.job == "check":
         seen = [[np.array(a, float).T.ravel() for a in train()] for _ in range(CHECK_STEPS)]
+        await_turn()
         return [
             [np.mean(part, 0).tolist(), (np.std(part, 0, ddof=1) / CHECK_STEPS**0.5).tolist()]
             for part in zip(*seen, strict=True)
         ]
-    for _ in range(3):  # to compile, and to warm up
+    train()  # to compile
+    await_turn()
+    for _ in range(2):  # to warm up
         train()
     return statistics.median(seconds_per_call(train, 0.1) for _ in range(args.repeats)) / steps
 

@@ -4,6 +4,7 @@ eager    plain autograd, with fused Adam
 compile  torch.compile of all but the noise and the policy's play
 rowsN    regressions: value and gradient by hand, N rows at a time so that they stay in cache
 columns  regressions: the rows of the data lie along the fast axis
+graph    CUDA only: capture the whole step in a CUDA graph, and replay it 100 times a call
 """
 
 import os
@@ -15,9 +16,10 @@ from torch import Tensor
 from torch.nn import functional
 
 import training_data as d
-from torch_peer import enable_simd
+from torch_peer import capture, enable_simd
 
 Params = list[Tensor]
+REPLAYS = 100
 
 
 def draw(p: Params, noise: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,7 +93,9 @@ def build(
     p, data = ([torch.tensor(a, device=device) for a in part] for part in d.load(name))
     if "columns" in options:
         data[0] = data[0].T.contiguous().T
-    adam = torch.optim.Adam([a.requires_grad_() for a in p], rate, maximize=True, fused=True)
+    is_graph = "graph" in options
+    leaves = [a.requires_grad_() for a in p]
+    adam = torch.optim.Adam(leaves, rate, maximize=True, fused=True, capturable=is_graph)
     models: dict[str, Callable[..., Tensor]] = {
         f.__name__: f for f in (hierarchy, autoencoder, policy_network)
     }
@@ -107,11 +111,17 @@ def build(
             return data[0][rows], torch.randn(samples, d.LATENTS, device=device)
         return data, torch.randn(samples, len(p[0]), device=device)
 
-    def train() -> list[Tensor]:
+    def step() -> Tensor:
         adam.zero_grad()
         value = objective(p, *arguments())
         value.backward()
         adam.step()
-        return [value.detach().cpu(), *(a.grad.cpu() for a in p if rate == 0)]
+        return value.detach()
 
-    return train, 1
+    run, steps = (capture(step), REPLAYS if rate > 0 else 1) if is_graph else (step, 1)
+
+    def train() -> list[Tensor]:
+        value = [run() for _ in range(steps)][-1]
+        return [value.cpu(), *(a.grad.cpu() for a in p if rate == 0)]
+
+    return train, steps
