@@ -5,11 +5,14 @@ target_link_libraries(workloads PUBLIC example_support)
 
 if(MONTEGRAD_BUILD_BENCHMARKS)
   find_package(benchmark CONFIG REQUIRED)
-  add_executable(montegrad_bench benchmarks.cpp)
+  add_executable(montegrad_bench benchmarks.cpp jumps.cpp)
   target_link_libraries(montegrad_bench PRIVATE workloads montegrad benchmark::benchmark)
 
   add_executable(montegrad_variances variances.cpp)
   target_link_libraries(montegrad_variances PRIVATE workloads montegrad)
+
+  add_executable(montegrad_errors errors.cpp jumps.cpp)
+  target_link_libraries(montegrad_errors PRIVATE workloads montegrad)
 
   add_executable(montegrad_inspect inspect.cpp)
   target_compile_definitions(montegrad_inspect PRIVATE $<$<BOOL:${MONTEGRAD_WITH_CUDA}>:MONTEGRAD_WITH_CUDA>)

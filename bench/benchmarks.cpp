@@ -1,12 +1,17 @@
 // Names read estimate/WORKLOAD/DEVICE/VARIANT, compile/WORKLOAD, scaling/WORKLOAD/DEVICE/SIZE,
-// train/WORKLOAD/SAMPLES/DEVICE/VARIANT and growth/WORKLOAD/SIZE/compile or step.
+// train/WORKLOAD/SAMPLES/DEVICE/VARIANT, growth/WORKLOAD/SIZE/compile or step, jumps/MODEL/DEVICE and
+// truncation/SPELLING/DEVICE.
 // MONTEGRAD_BENCH_SCALE multiplies the sample counts, except that of small_step.
 // On a simulated GPU that takes no time, the GPU's rows measure the host's part of a call.
 #include <benchmark/benchmark.h>
 
+#include <array>
+#include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <string>
 
+#include "jumps.hpp"
 #include "training.hpp"
 
 namespace {
@@ -48,6 +53,31 @@ void train(benchmark::State& state, const std::function<bench::Workload()>& make
   while (state.KeepRunningBatch(state.max_iterations)) mg::maximize(program, options);
 }
 
+/// Each iteration runs the model plainly, with scores and with boundary terms. `paths` is the time of the last over the
+/// first, and each parameter's counter is the variance times time of the scores over that of the terms.
+void jumps(benchmark::State& state, const bench::JumpModel& model, mg::Device device) {
+  const std::array programs{model.compile(false, {.device = device}), model.compile(true, {.device = device}),
+                            model.compile(true, {.device = device, .jumps = mg::Jumps::boundary})};
+  mg::RunOptions run{.samples = model.samples * scale(), .threads = 1};
+  std::array<double, 3> seconds{};
+  std::array<std::vector<double>, 3> variances;
+  for (const mg::Program& program : programs) static_cast<void>(program.estimate(run));
+  for ([[maybe_unused]] auto iteration : state) {
+    ++run.seed;
+    for (std::size_t k = 0; k < programs.size(); ++k) {
+      const auto start = std::chrono::steady_clock::now();
+      const mg::Estimate estimate = programs[k].estimate(run);
+      seconds[k] += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      variances[k].resize(model.params.size());
+      for (std::size_t j = 0; k > 0 && j < model.params.size(); ++j)
+        variances[k][j] += std::pow(estimate.grad(model.params[j]).std_error, 2);
+    }
+  }
+  state.counters["paths"] = seconds[2] / seconds[0];
+  for (std::size_t j = 0; j < model.params.size() && model.can_be_scored; ++j)
+    state.counters[model.params[j].name()] = variances[1][j] * seconds[1] / (variances[2][j] * seconds[2]);
+}
+
 template <class... Args>
 void add(const std::string& name, const Args&... args) {
   benchmark::RegisterBenchmark(name.c_str(), args...)->UseRealTime()->Unit(benchmark::kMicrosecond);
@@ -72,6 +102,11 @@ void add_device(const std::string& device_name, mg::Device device) {
       if (device == mg::Device::cpu) add(name + "/one_thread", train, make, device, samples, 1);
     }
   }
+  for (const bench::JumpModel& model : bench::jump_models())
+    add("jumps/" + model.name + "/" + device_name, jumps, model, device);
+  for (const bool by_hand : {false, true})
+    add(std::string("truncation/") + (by_hand ? "by_hand/" : "library/") + device_name, estimate,
+        bench::one_step_survival(by_hand), single, 1);
   const auto add_sizes = [&](bench::Workload (*make)(int), std::initializer_list<int> sizes) {
     for (const int size : sizes) {
       bench::Workload workload = make(size);

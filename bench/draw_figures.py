@@ -45,6 +45,21 @@ def draw_variances(build: Path) -> None:
     save(figure, "variance.svg")
 
 
+def draw_errors(build: Path) -> None:
+    printed = subprocess.check_output([build / "bench/montegrad_errors"], text=True)
+    rows = list(csv.DictReader(printed.splitlines()))
+    figure, panels = plt.subplots(1, 2, figsize=(8, 3.2), sharey=True)
+    for panel, greek in zip(panels, ("delta", "vega"), strict=True):
+        for method in dict.fromkeys(row["method"] for row in rows):
+            own = [row for row in rows if row["method"] == method]
+            seconds, errors = ([float(row[key]) for row in own] for key in ("seconds", greek))
+            panel.loglog(seconds, errors, "o-", label=method, markersize=3)
+        panel.set(xlabel="Seconds on one core, for both", title=greek.capitalize())
+    panels[0].set(ylabel="Relative error, root mean square")
+    panels[0].legend(frameon=False)
+    save(figure, "jumps.svg")
+
+
 def draw_training(build: Path) -> None:
     figure, panels = plt.subplots(1, len(CURVES), figsize=(9, 2.8))
     with tempfile.TemporaryDirectory() as folder:
@@ -77,6 +92,7 @@ def main() -> None:
     plt.rcParams["figure.constrained_layout.use"] = True
     FIGURES.mkdir(exist_ok=True)
     draw_variances(build)
+    draw_errors(build)
     draw_training(build)
     if (comparison := build / "peers.json").exists():
         draw_speed(json.loads(comparison.read_text()))

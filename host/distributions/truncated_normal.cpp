@@ -69,26 +69,25 @@ Real mass_beside(Real z, Real width) {
   return Window(z, select_smooth(width < most, width, most)).mass();
 }
 
-/// Rejection from whichever of three proposals suits the window, as in Robert (1995). Each accepts about half the
-/// time or more. Returns the draw and its distance from the start, since either may be the one that keeps its digits.
-std::tuple<Real, Real> draw_standard(Real start, Real width) {
-  const Bool in_tail = start >= 0;
-  const Bool is_wide = !in_tail && width > 2.5;
-  const Real rate = (start + sqrt(start * start + 4)) / 2;
-  const Real mode_offset = max(-start, 0);
-  using State = std::tuple<Real, Real, Bool>;
-  const auto propose = [&](Int /*attempt*/, const State& rejected) {
-    const Real u = standard_uniform();
-    const Real normal = standard_normal();
-    const Real s = select(is_wide, normal - start, select(in_tail, -log1p(u * expm1(-rate * width)) / rate, u * width));
-    const Real x = select(is_wide, normal, start + s);
-    const Real miss = select(in_tail, s - 1 / rate, select(is_wide, 0, x));
-    const Bool accepted = s >= 0 && s <= width && standard_uniform() <= exp(-miss * miss / 2);
-    return State(select(accepted, x, std::get<0>(rejected)), select(accepted, s, std::get<1>(rejected)), accepted);
+/// Far out in a tail, or in a narrow window, a difference of CDFs has no digits left. This finds the distance from the
+/// start that leaves the share `above` of the window, by Newton's method on its log, which is concave. Its loop takes
+/// no step unless it `is_needed`, and carries its inputs so that none of its work is done before it.
+Real distance_by_newton(Real start, Real width, Real above, Bool is_needed) {
+  using State = std::tuple<Real, Real, Real, Real, Bool>;
+  const auto improve = [](Int step, const State& state) {
+    const auto& [before, from, size, share, done] = state;
+    const Window whole(from, size);
+    const Real rate = max(from + min(size / 2, 1 / abs(from)), 1e-10);
+    const Real s = select(step == 0, -log1p((1 - share) * expm1(-rate * size)) / rate, before);
+    const Real inside = min(max(s, 0), size * (1 - (is_single() ? 0x1p-23 : 0x1p-52)));
+    const Real rest = Window(from + inside, size - inside).mass();
+    const Bool is_past_mode = from + inside > 0;
+    const Real miss = log(rest / (whole.mass() * share)) - select(is_past_mode, whole.drop(inside), 0);
+    const Real next = inside + miss * rest * exp(select(is_past_mode, 0, whole.drop(inside)));
+    return State(min(max(next, 0), size), from, size, share, done);
   };
-  const auto [x, s, accepted] = fold_until(
-      96, State(max(start, 0), mode_offset, false), [](const State& state) { return std::get<2>(state); }, propose);
-  return {x, s};
+  const auto is_done = [](const State& state) { return std::get<4>(state); };
+  return std::get<0>(fold_until(is_single() ? 4 : 6, State(0, start, width, above, !is_needed), is_done, improve));
 }
 
 }  // namespace
@@ -120,14 +119,21 @@ Real TruncatedNormal::entropy() const {
 }
 
 Real TruncatedNormal::draw() const {
-  const auto [x, s] = draw_standard(start_, width_);
+  const Real above = standard_uniform(), end = start_ + width_;
+  const auto tail = [](Real z) { return 0.5 * erfc(z * (1 / std::numbers::sqrt2)); };
+  const Real beyond = tail(end);
+  const Real by_inverse =
+      -normal_quantile(min(beyond + above * (tail(start_) - beyond), is_single() ? 1 - 0x1p-24 : 1 - 0x1p-53));
+  const Bool is_hard = start_ > 4 || Window(start_, width_).is_narrow();
+  const Real by_newton = distance_by_newton(start_, width_, above, is_hard);
+  // Either the draw or its distance from the start may be the one that keeps its digits.
+  const Real x = select(is_hard, start_ + by_newton, by_inverse), s = select(is_hard, by_newton, by_inverse - start_);
   const Real value = select(start_ > -1, near_bound_ + direction_ * scale_ * s, loc_ + direction_ * scale_ * x);
 
-  // At a fixed quantile u, x moves with each bound by that bound's density over its own, times 1 - u or u.
-  const Real mass = Window(start_, width_).mass();
-  const Real end = start_ + width_;
-  const Real with_start = Window(x, width_ - s).mass() / mass * exp((square(min(x, 0)) - square(min(start_, 0))) / 2);
-  const Real with_end = Window(start_, s).mass() / mass * exp(-select(x > 0, (width_ - s) * (end + x), end * end) / 2);
+  // At a fixed quantile, x moves with each bound by that bound's density over its own, times the share on its other
+  // side.
+  const Real with_start = above * exp(0.5 * s * (start_ + x));
+  const Real with_end = (1 - above) * exp(0.5 * (s - width_) * (end + x));
   const Real with_loc = 1 - with_start - with_end;
   const Real with_scale =
       select(start_ > -1, start_ * with_loc + s - with_end * width_, x - with_start * start_ - with_end * end);

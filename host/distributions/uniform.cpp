@@ -19,8 +19,7 @@ Real Uniform::entropy() const { return log(width_); }
 
 Real Uniform::draw() const {
   Arguments{name, place_}.warn_if_unresolved(width_ / abs(low_));
-  const Real x = low_ + width_ * standard_uniform();
-  return x + stop_gradient(min(high_ - x, 0));  // rounding may pass the bound
+  return detail::held_below(low_ + width_ * standard_uniform(), high_);
 }
 
 Real kl_divergence(const Uniform& p, const Uniform& q) {

@@ -32,7 +32,7 @@ TracedModel::TracedModel(const std::function<void()>& traced, const CompileOptio
   trace::Trace trace = trace::record(traced, options.precision);
   inputs = std::move(trace.inputs);
   model = passes::prepare(
-      trace.graph, options.estimator,
+      trace.graph, options.estimator, options.jumps,
       {kind_of(options.baseline), Access::constant(options.baseline), options.sampling, padding_is_real});
 }
 

@@ -27,7 +27,11 @@ kernels::Slice first_slice(const Partition& partition, std::uint64_t seed) {
 
 Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& model, const Build& build,
                    Hoisted& hoisted)
-    : model_(model.graph), build_(build), hoisted_(hoisted), layout_(std::make_shared<detail::ResultLayout>()) {
+    : model_(model.graph),
+      gradient_roundings_(model.gradient_roundings),
+      build_(build),
+      hoisted_(hoisted),
+      layout_(std::make_shared<detail::ResultLayout>()) {
   *layout_ = {.draws = model.draws, .device = build.device, .device_name = build.executable->device_name()};
   std::vector<int> first_component(inputs.size()), parameter_of(inputs.size());
   std::vector<bool> has_gradient(inputs.size());
@@ -210,8 +214,10 @@ void Reporter::allow_for_rounding(detail::EstimateState& state) const {
   Statistic& value = state.statistics[0];
   state.value_magnitude = std::max(std::abs(value.mean), std::sqrt(squares));
   if (value.std_error > 0) value.std_error = std::max(value.std_error, state.rounding_floor(0));
-  for (Statistic& s : state.statistics) {
-    if (const double least = unit * std::abs(s.mean); s.std_error < least && s.std_error > 0) s.std_error = least;
+  state.gradient_roundings = gradient_roundings_;
+  for (Statistic& s : std::span(state.statistics).subspan(1)) {
+    const double least = unit * gradient_roundings_ * std::abs(s.mean);
+    if (s.std_error < least && s.std_error > 0) s.std_error = least;
   }
 }
 
@@ -225,6 +231,10 @@ void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::
         summary.statistics[k].std_error = std::numeric_limits<double>::quiet_NaN();
     }
     return;
+  }
+  // A boundary term can be the same in every sample. Its error is then its rounding, which is allowed for later.
+  for (Statistic& s : std::span(summary.statistics).subspan(gradient_roundings_ > 1 ? 1 : layout_->components)) {
+    if (has_no_error(s)) s.std_error = 0x1p-53 * std::abs(s.mean);
   }
   // A value whose slope varies by sample is constant only at these inputs, as at a zero start.
   const auto is_scored = [](const DrawReport& draw) { return draw.estimator == Estimator::score; };

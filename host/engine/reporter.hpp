@@ -49,6 +49,7 @@ class Reporter {
   void allow_for_rounding(detail::EstimateState& state) const;
 
   const ir::Graph& model_;
+  double gradient_roundings_;
   const Build& build_;
   Hoisted& hoisted_;
   std::shared_ptr<detail::ResultLayout> layout_;

@@ -41,6 +41,13 @@ Builder::Builder(std::shared_ptr<const Symbols> symbols, Mode mode) : mode_(mode
   graph_.symbols = std::move(symbols);
 }
 
+Builder::Builder(Graph graph, Mode mode) : graph_(std::move(graph)), mode_(mode) {
+  for (Id id = 0; id < graph_.size(); ++id) {
+    const Op op = graph_[id].op;
+    if (!is_effect(op) && op != Op::index && op != Op::carried) by_hash_.emplace(hash(graph_[id]), id);
+  }
+}
+
 Symbols& Builder::edit_symbols() {
   if (!own_symbols_) graph_.symbols = own_symbols_ = std::make_shared<Symbols>(symbols());
   return *own_symbols_;
@@ -103,6 +110,26 @@ Id Builder::is_odd_sample() {
   return make(Op::int_less, {integer(0), make(Op::int_and, {make(Op::sample_index, {}), integer(1)})});
 }
 
+Id Builder::noise(NoiseSite site, int length) {
+  using kernels::Packing;
+  constexpr std::uint64_t address_space = std::uint64_t{1} << 62;
+  const auto quads_for = [](int values) { return (static_cast<std::uint64_t>(values) + 3) / 4; };
+  site.packing = length > 1 ? Packing::elements : current_ != top ? Packing::steps : Packing::samples;
+  site.base = symbols().next_quad;
+  std::vector<Id> indices;
+  std::uint64_t span = quads_for(length);
+  for (LoopId loop = current_; loop != top; loop = graph_.loops[loop].parent) {
+    const int count = graph_.loops[loop].count;
+    const std::uint64_t steps = indices.empty() && site.packing == Packing::steps ? quads_for(count) : count;
+    if (span > (address_space - site.base) / steps) return none;
+    indices.insert(indices.begin(), graph_.loops[loop].index);
+    site.strides.insert(site.strides.begin(), span);
+    span *= steps;
+  }
+  edit_symbols().next_quad += span;
+  return make(Op::noise, Type::real, length, indices, with::site(append(edit_symbols().sites, site)));
+}
+
 Id Builder::open_loop(int count, Id trips) {
   current_ =
       append(graph_.loops,
@@ -130,6 +157,11 @@ Id Builder::close_loop(Id running) {
   current_ = graph_.loops[closed].parent;
   graph_.loops[closed].running = running;
   return graph_.loops[closed].node = append_node(std::move(node));
+}
+
+void Builder::set_running(LoopId loop, Id running) {
+  graph_.loops[loop].running = running;
+  graph_.nodes[graph_.loops[loop].node].operands.assign(running == none ? 0 : 1, running);
 }
 
 Id Builder::result(Id carried) { return make(Op::result, {carried, graph_.loops[graph_[carried].region].node}); }

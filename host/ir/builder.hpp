@@ -14,6 +14,8 @@ class Builder {
   enum class Mode : std::uint8_t { trace, optimise };
 
   Builder(std::shared_ptr<const Symbols> symbols, Mode mode);
+  /// Goes on from a finished graph.
+  Builder(Graph graph, Mode mode);
 
   const Graph& graph() const { return graph_; }
   const Symbols& symbols() const { return *graph_.symbols; }
@@ -50,6 +52,9 @@ class Builder {
     return make(Op::select, {condition, a, b}, with::seam(seam));
   }
   Id is_odd_sample();
+  /// Fresh noise for each step of the current loops. It gives `site` its packing and its own range of quads, and
+  /// returns `none` if too few are left.
+  Id noise(NoiseSite site, int length);
   /// index * stride + offset
   Id affine(Id index, int stride, Id offset);
 
@@ -65,6 +70,12 @@ class Builder {
 
   /// Stamped on new nodes, for messages.
   Place place;
+
+ protected:
+  // These leave nodes out of order, which `finish` refuses.
+  void reopen(LoopId loop) { current_ = loop; }
+  void set_first(Id carried, Id first) { graph_.nodes[carried].operands[0] = first; }
+  void set_running(LoopId loop, Id running);
 
  private:
   Id intern(Node node);

@@ -56,6 +56,7 @@
   X(in_range,           2, check,      mark)  /* (index, size) */ \
   X(has_logs,           4, none,       mark) \
   X(piece,              3, none,       mark)  /* (number, x, its start): at the start, the piece before would do too */ \
+  X(as_normals,         1, none,       mark)  /* independent standard normals, whose own noise has no other use */ \
   X(with_faults,        2, none,       mark)  /* (value, source): using it fails where using the source would */ \
   X(if_sound,           2, none,       mark)  /* (true, source): false where using the source would fail */ \
   X(draw,               1, draw,       mark | per_sample | stays) \
@@ -63,7 +64,7 @@
   X(score,              3, draw,       mark | per_sample | stays)  /* a log density whose adjoint is the draw's credit */ \
   /* Effects that the passes remove */ \
   X(cost,               1, objective,  effect | per_sample) \
-  X(density,            6, draw,       effect | per_sample) \
+  X(density,            7, draw,       effect | per_sample) \
   X(credit,             2, objective,  effect | per_sample)  /* (sum of scores, cost) */ \
   X(tally,              1, tally,      effect | per_sample)  /* a term of a mean that has no gradient */ \
   /* Effects that back ends run */ \

@@ -13,6 +13,7 @@ struct Density {
   Id mask;       // false in the samples that have left a loop around it
   Id critic;     // the user's guess at the costs that follow, or 0
   Id low, high;  // of its support
+  Id value;      // what it is the density of: the draw, or a function of a latent one
 };
 
 struct Score {

@@ -30,6 +30,7 @@ struct NoiseSite {
   std::vector<std::uint64_t> strides;
   int draw = -1;              // the draw that it serves, if any
   bool in_rejection = false;  // inside a sampler's own early-ending loop
+  bool picks_jump = false;    // it is the library's, and no part of the model
 
   bool is_shared() const { return packing == kernels::Packing::batches; }
 };
@@ -81,6 +82,7 @@ struct Symbols {
   std::vector<InputInfo> inputs;
   std::vector<std::shared_ptr<const std::vector<double>>> tables;
   std::vector<NoiseSite> sites;
+  std::uint64_t next_quad = 0;  // the first that no site has
   std::vector<CheckInfo> checks;
   std::vector<DrawInfo> draws;
   std::vector<TallyInfo> tallies;

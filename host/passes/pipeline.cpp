@@ -11,6 +11,7 @@
 #include "host/passes/logs/logs.hpp"
 #include "host/passes/optimise/optimise.hpp"
 #include "host/passes/sampling/sampling.hpp"
+#include "host/passes/settle_jumps.hpp"
 
 namespace montegrad::passes {
 namespace {
@@ -68,15 +69,14 @@ void note_unfitted_critics(PreparedGraph& model) {
 
 }  // namespace
 
-PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpec& baseline, const Watcher& watch) {
+PreparedGraph prepare(const Graph& trace, Estimator estimator, Jumps jumps, const BaselineSpec& baseline,
+                      const Watcher& watch) {
   // Not in the initialiser: if that throws, g++ 12 destroys a defaulted member twice.
   PreparedGraph model{.baseline = baseline};
   Graph& graph = model.graph;
   const auto step = stepper(model.graph, watch);
-  step("choose_estimators", choose_estimators(trace, estimator, model.draws));
-  model.critic_inputs = find_critic_inputs(graph);
+  settle_jumps(trace, estimator, jumps, model, watch);
   note_unfitted_critics(model);
-  check_path_derivatives(graph);
   step("place_checks", place_checks(graph));
   const std::vector<Place> logs_of_inputs = find_logs_of_inputs(graph);
   step("keep_exact_logs", keep_exact_logs(std::exchange(graph, {})));

@@ -16,6 +16,10 @@ struct PreparedGraph {
   std::vector<DrawReport> draws;
   std::vector<std::string> notes;
   Flags critic_inputs;
+  bool has_boundary_terms = false;
+  double gradient_roundings = 1;  // how many units of rounding every sample's gradient may share
+  /// If set, says whether Jumps::boundary is likely to help. It takes as long as preparing the model again.
+  std::function<std::string()> advice;
 };
 
 /// Sees the graph after each pass that runs, with that pass's name.
@@ -23,7 +27,8 @@ using Watcher = std::function<void(std::string_view, const Graph&)>;
 
 /// The passes that are the same for every back end. Throws if the model cannot be estimated without bias under these
 /// settings. `estimator` is for the continuous draws that ask for none.
-PreparedGraph prepare(const Graph& trace, Estimator estimator, const BaselineSpec& baseline, const Watcher& watch = {});
+PreparedGraph prepare(const Graph& trace, Estimator estimator, Jumps jumps, const BaselineSpec& baseline,
+                      const Watcher& watch = {});
 
 /// A model with a cost from outside runs in two halves: one writes the draws, and the other takes the costs.
 PreparedGraph half_of(const PreparedGraph& model, bool writes_draws);

@@ -34,6 +34,10 @@ Trial measure(const Program& program, RunOptions run) {
   return trial;
 }
 
+const passes::PreparedGraph& prepared(const Program& program) {
+  return detail::Access::engines(program)->main().model();
+}
+
 /// Such as "pathwise" or "pathwise + score".
 std::string estimators_of(const Program& program) {
   std::string names;
@@ -41,12 +45,13 @@ std::string estimators_of(const Program& program) {
     if (std::ranges::count(program.draws(), estimator, &DrawReport::estimator) == 0) continue;
     names.append(names.empty() ? "" : " + ").append(detail::name_of(estimator));
   }
-  return names.empty() ? "pathwise" : names;
+  if (names.empty()) names = "pathwise";
+  return prepared(program).has_boundary_terms ? names + " + boundary terms" : names;
 }
 
 void try_baselines_and_samplings(const std::function<void()>& model, const Program& plain, CompileOptions options,
                                  const RunOptions& run, Comparison& comparison) {
-  const bool is_scored = passes::has_scores(detail::Access::engines(plain)->main().model().graph);
+  const bool is_scored = passes::has_scores(prepared(plain).graph);
   for (const auto& [sampling, sampling_name] :
        {std::pair(Sampling::independent, ""), {Sampling::antithetic, ", antithetic"}, {Sampling::sobol, ", Sobol"}}) {
     for (const auto& [baseline, baseline_name] : {std::pair(Baseline::leave_one_out, ", leave-one-out"),
@@ -67,19 +72,28 @@ void try_baselines_and_samplings(const std::function<void()>& model, const Progr
 
 Comparison detail::compare(const std::function<void()>& model, const CompileOptions& options, const RunOptions& run) {
   Comparison comparison;
-  const Program as_given = detail::compile(model, options);
-  try_baselines_and_samplings(model, as_given, options, run, comparison);
+  std::vector<Program> tried{detail::compile(model, options)};
+  try_baselines_and_samplings(model, tried[0], options, run, comparison);
 
-  CompileOptions scored = options;
-  scored.estimator = Estimator::score;
-  try {
-    const Program all_scored = detail::compile(model, scored);
-    if (!std::ranges::equal(as_given.draws(), all_scored.draws(), {}, &DrawReport::estimator, &DrawReport::estimator)) {
-      try_baselines_and_samplings(model, all_scored, scored, run, comparison);
+  const auto try_if_new = [&](const char* name, Estimator estimator, Jumps jumps) {
+    CompileOptions other = options;
+    other.estimator = estimator;
+    other.jumps = jumps;
+    try {
+      const Program program = detail::compile(model, other);
+      const auto is_same = [&](const Program& before) {
+        return prepared(before).has_boundary_terms == prepared(program).has_boundary_terms &&
+               std::ranges::equal(before.draws(), program.draws(), {}, &DrawReport::estimator, &DrawReport::estimator);
+      };
+      if (std::ranges::any_of(tried, is_same)) return;
+      try_baselines_and_samplings(model, tried.emplace_back(program), other, run, comparison);
+    } catch (const Error& error) {
+      comparison.refusals.push_back(fmt::format("{}: {}", name, error.what()));
     }
-  } catch (const Error& error) {
-    comparison.refusals.push_back(std::string("score: ") + error.what());
-  }
+  };
+  try_if_new("score", Estimator::score, Jumps::automatic);
+  if (options.jumps == Jumps::boundary) try_if_new("no boundary terms", options.estimator, Jumps::automatic);
+  if (prepared(tried[0]).advice) try_if_new("boundary terms", options.estimator, Jumps::boundary);
   std::ranges::sort(comparison.trials, {}, &Trial::cost);
   return comparison;
 }

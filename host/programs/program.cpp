@@ -123,6 +123,9 @@ std::string Program::explain() const {
   for (const std::string& note : engines_->notes) text << note << '\n';
   for (const DrawReport& draw : draws()) text << draw << '\n';
   for (const std::string& note : engines_->main().model().notes) text << note << '\n';
+  if (const auto& advice = engines_->main().model().advice) {
+    if (const std::string said = advice(); !said.empty()) text << said << '\n';
+  }
   return text.str();
 }
 

@@ -42,9 +42,10 @@ struct EstimateState {
 
   /// The least error that a component has, unless every batch agrees.
   double rounding_floor(int component) const {
-    return unit_roundoff * (component == 0 ? value_magnitude : std::abs(statistics[component].mean));
+    return unit_roundoff *
+           (component == 0 ? value_magnitude : gradient_roundings * std::abs(statistics[component].mean));
   }
-  double unit_roundoff = 0, value_magnitude = 0;
+  double unit_roundoff = 0, value_magnitude = 0, gradient_roundings = 1;
 
   /// A pooled step has only the value among its statistics.
   struct Deferred {

@@ -52,7 +52,7 @@ Vector bridged_normals(int steps) {
     }
     return sum;
   };
-  return tabulate(steps, step, place);
+  return t.wrap<Vector>(t.b.make(ir::Op::as_normals, {t.node(tabulate(steps, step, place))}));
 }
 
 }  // namespace montegrad

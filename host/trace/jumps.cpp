@@ -48,6 +48,10 @@ Real detail::select_smooth(Bool condition, Real a, Real b) {
   return choose(Tracer::current(), ir::Seam::smooth, condition, a, b);
 }
 
+Real detail::held_below(Real x, Real bound) {
+  return choose(Tracer::current(), ir::Seam::rounding, x > bound, bound, x);
+}
+
 Real floor(Real x, Place place) { return round<Real>(Op::floor, x, place); }
 Vector floor(const Vector& x, Place place) { return round<Vector>(Op::floor, x, place); }
 

@@ -24,7 +24,8 @@ Minibatch::Minibatch(int rows, int size, Place place) : rows_(rows), size_(size)
   }
   if (t.sampling != ir::none) t.fail("a Minibatch was made inside a draw(); it must be outside. Make it in the model.");
   ir::Builder& b = t.b;
-  const int site = ir::append(b.edit_symbols().sites, {.packing = kernels::Packing::batches, .base = t.next_quad++});
+  ir::Symbols& symbols = b.edit_symbols();
+  const int site = ir::append(symbols.sites, {.packing = kernels::Packing::batches, .base = symbols.next_quad++});
   const Id uniforms = b.make(Op::noise, ir::Type::real, 4, {}, ir::with::site(site));
   constexpr int half = 1 << 15;  // of 30 bits, which is more than a float32 uniform has
   const Id halves = b.make(Op::to_int, {b.mul(uniforms, b.constant(half))}, ir::with::seam(ir::Seam::smooth));

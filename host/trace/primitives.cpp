@@ -16,42 +16,17 @@ using trace::Tracer;
 
 namespace {
 
-std::uint64_t quads_for(int values) { return (static_cast<std::uint64_t>(values) + 3) / 4; }
-
-/// Gives a new site its own range of quads, wide enough for every step of the loops around it.
 template <class T>
 T noise(bool normal, int length) {
-  using kernels::Packing;
   Tracer& t = Tracer::current();
   if (length < 1 || length > ir::limits::array_length) {
     t.fail(fmt::format("{} noise values were asked for; it must be at least 1, and the limit is {}. Check the size.",
                        length, ir::limits::array_length));
   }
-  const ir::Graph& g = t.b.graph();
-  const bool in_loop = t.b.current_loop() != ir::top;
-  ir::NoiseSite site{.normal = normal,
-                     .packing = length > 1 ? Packing::elements
-                                : in_loop  ? Packing::steps
-                                           : Packing::samples,
-                     .base = t.next_quad,
-                     .draw = t.sampling,
-                     .in_rejection = t.in_rejection};
-  constexpr std::uint64_t address_space = std::uint64_t{1} << 62;
-  std::vector<Id> indices;
-  std::uint64_t span = quads_for(length);
-  for (ir::LoopId loop = t.b.current_loop(); loop != ir::top; loop = g.loops[loop].parent) {
-    const int count = g.loops[loop].count;
-    const std::uint64_t steps = indices.empty() && site.packing == Packing::steps ? quads_for(count) : count;
-    if (span > (address_space - site.base) / steps) {
-      t.fail("the loops around this draw allow more than 2^62 steps, which is the limit. Lower their bounds.");
-    }
-    indices.insert(indices.begin(), g.loops[loop].index);
-    site.strides.insert(site.strides.begin(), span);
-    span *= steps;
-  }
-  t.next_quad += span;
-  return t.wrap<T>(
-      t.b.make(Op::noise, ir::Type::real, length, indices, ir::with::site(ir::append(t.b.edit_symbols().sites, site))));
+  const Id drawn = t.b.noise({.normal = normal, .draw = t.sampling, .in_rejection = t.in_rejection}, length);
+  if (drawn == ir::none)
+    t.fail("the loops around this draw allow more than 2^62 steps, which is the limit. Lower their bounds.");
+  return t.wrap<T>(drawn);
 }
 
 template <class T>

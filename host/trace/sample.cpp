@@ -46,16 +46,23 @@ void DrawRecorder::mark(const StateRefs& latent) {
   const auto [handle, type] = Access::handles(latent).front();
   node_ = t.b.make(Op::draw, {t.node(*handle, static_cast<ir::Type>(type))}, ir::with::draw(draw_));
   *handle = t.handle(node_);
+  t.drawn_value = node_;
+}
+
+void DrawRecorder::note_value(Real value) const {
+  Tracer& t = Tracer::current();
+  if (draw_ != ir::none) t.drawn_value = t.node(value);
 }
 
 Real DrawRecorder::finish(const std::function<Real()>& log_prob) {
   if (draw_ == ir::none) return log_prob();
   Tracer& t = Tracer::current();
   const Place place = t.b.symbols().draws[draw_].place;
+  const Id value = t.drawn_value;
   const Real density = log_prob();
   Tracer::at(place).b.make(Op::density,
                            {node_, t.node(density), t.running, t.node(options_.baseline.value_or(0)),
-                            t.node(support_.low), t.node(support_.high)},
+                            t.node(support_.low), t.node(support_.high), value},
                            ir::with::draw(draw_));
   is_finished_ = !options_.path_derivative;
   if (is_finished_) return density;

@@ -80,8 +80,8 @@ class Tracer {
   int sampler_depth = 0;
   bool in_rejection = false;
   Id freeze_before = ir::none;  // while set, older values and inputs are read without their gradient
-  std::uint64_t next_quad = 0;
-  double cost_scale = 1;  // inside Minibatch::sum
+  Id drawn_value = ir::none;    // of the draw whose density is traced next
+  double cost_scale = 1;        // inside Minibatch::sum
   Inputs inputs;
   /// What was left half made by exceptions that the model caught: draws with no density, and a loop that could not be
   /// dropped.

@@ -34,8 +34,8 @@ namespace detail {
 Comparison compare(const std::function<void()>& model, const CompileOptions& options, const RunOptions& run);
 }
 
-/// Runs the model under each estimator, baseline and sampling that applies to it, eight times with `run.samples`.
-/// `options` gives the device and precision. It calls the model once for each setting.
+/// Runs the model under each estimator, treatment of jumps, baseline and sampling that applies to it, eight times with
+/// `run.samples`. `options` gives the device and precision. It calls the model once for each setting.
 template <class Model>
 Comparison compare(Model&& model, const CompileOptions& options = {}, const RunOptions& run = {}) {
   return detail::compare(detail::as_costs(model), options, run);

@@ -28,6 +28,8 @@ Vector select_continuous(Bool condition, const Vector& a, const Vector& b);
 namespace detail {
 /// For two ways to compute one function, whose slopes meet too.
 Real select_smooth(Bool condition, Real a, Real b);
+/// min(x, bound), where only rounding can take x past the bound.
+Real held_below(Real x, Real bound);
 }  // namespace detail
 
 Real floor(Real x, Place place = Place::current());

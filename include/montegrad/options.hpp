@@ -34,6 +34,12 @@ enum class Sampling : std::uint8_t {
   sobol,       ///< Scrambled Sobol points, with a fresh scramble for each batch.
 };
 
+/// How the gradient allows for a jump that a parameter moves samples across.
+enum class Jumps : std::uint8_t {
+  automatic,  ///< The score function if that covers every jump of the model, otherwise as `boundary`.
+  boundary,   ///< Adds each jump's boundary term to the pathwise derivative. A jump that can have none is scored.
+};
+
 /// The mean cost that earlier runs credited to each scored draw, step by step. It serves one model. Copies share
 /// it, and each run of a program that uses it updates it afterwards.
 class MovingAverage {
@@ -78,6 +84,7 @@ struct CompileOptions {
   Estimator estimator = Estimator::automatic;
   /// Which GPU, in CUDA's numbering. By default the calling thread's current one.
   std::optional<int> gpu_index{};
+  Jumps jumps = Jumps::automatic;
 };
 
 struct Progress {

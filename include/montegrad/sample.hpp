@@ -55,6 +55,8 @@ class DrawRecorder {
   /// If the distribution threw, the trace goes on without this draw.
   ~DrawRecorder();
   void mark(const StateRefs& latent);
+  /// What the marked latent stands for.
+  void note_value(Real value) const;
   /// Returns the log density that the caller is to see.
   Real finish(const std::function<Real()>& log_prob);
 
@@ -77,6 +79,7 @@ auto sample_with_log_prob(const D& d, const DrawOptions& options = {}, Place pla
     auto latent = d.draw_latent();
     recorder.mark(detail::StateRefs(latent));
     auto value = d.from_latent(latent);
+    if constexpr (std::same_as<decltype(value), Real>) recorder.note_value(value);
     const Real log_prob = recorder.finish([&] { return d.latent_log_prob(latent); });
     return Sampled<decltype(value)>{value, log_prob};
   } else {

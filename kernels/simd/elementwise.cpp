@@ -68,6 +68,8 @@ MONTEGRAD_VECTOR_FORM(log, (V a), M::log(a))
 MONTEGRAD_VECTOR_FORM(log1p, (V a), M::log1p(a))
 MONTEGRAD_VECTOR_FORM(tanh, (V a), M::tanh(a))
 MONTEGRAD_VECTOR_FORM(sigmoid, (V a), M::sigmoid(a))
+MONTEGRAD_VECTOR_FORM(erf, (V a), M::erf(a))
+MONTEGRAD_VECTOR_FORM(erfc, (V a), M::erfc(a))
 MONTEGRAD_VECTOR_FORM(normal_quantile, (V a), M::normal_quantile(a))
 MONTEGRAD_VECTOR_FORM(softplus, (V a), M::softplus_sigmoid(a).first)
 

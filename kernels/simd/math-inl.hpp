@@ -183,6 +183,41 @@ struct Math {
   static HWY_NOINLINE V sin(V x) { return patched(x, sin_cos_in_range(x).first, ops::sin<T>); }
   static HWY_NOINLINE V cos(V x) { return patched(x, sin_cos_in_range(x).second, ops::cos<T>); }
 
+  /// For x >= 0 it is exp(-x^2) P(t) / (x + k), where t = (x - k) / (x + k) and P is a Chebyshev fit.
+  static HWY_INLINE V erfc(V x) {
+    constexpr double k = single ? 2 : 4, vanishes = single ? 11 : 28;
+    constexpr auto fit = fitted_or(
+        Polynomial<float, 11>{{6.73049058e-5F, 4.56321511e-5F, -5.87706004e-4F, -8.28975242e-4F, 0.00305958398F,
+                               0.0064741092F, -0.021504993F, -0.0364414516F, 0.279471707F, -0.687160713F, 1.02158271F}},
+        Polynomial<double, 24>{
+            {4.8054361238001868e-10, 2.2681123161281885e-9,  -9.1588314260552925e-10, -1.9098527570864876e-8,
+             1.6999320255878014e-9,  1.2867215146802264e-7,  -7.5688536880318648e-8,  -8.4942154844491609e-7,
+             1.4240059955447907e-6,  4.6958644741193653e-6,  -1.8860729646756052e-5,  -3.6355961487298793e-6,
+             1.7681276235889216e-4,  -4.5505260369331699e-4, -2.8095885446004141e-4,  0.0061120556463018738,
+             -0.026370053341540189,  0.076381514909938662,   -0.1740109372398645,     0.33085158787799086,
+             -0.54085383131323685,   0.77320870226523737,    -0.97654872908088198,    1.0959956610004911}});
+    const V size = clamp(hn::Abs(x), 0, vanishes);
+    const V inverse = all(1) / (size + all(k));
+    const V scaled = horner(d, fit, (size - all(k)) * inverse) * inverse;
+    // The square's own rounding would grow with it. Two halves reach the subnormals.
+    const V square = size * size;
+    const V half = exp_in_range(square * all(-0.5));
+    const V tail = hn::NegMulAdd(hn::MulSub(size, size, square), scaled, scaled) * half * half;
+    return hn::IfThenElse(x < all(0), all(2) - tail, tail);
+  }
+
+  static HWY_INLINE V erf(V x) {
+    constexpr auto series = [] {
+      constexpr int terms = single ? 9 : 17;
+      Polynomial<T, terms> p{};
+      double term = 2 * std::numbers::inv_sqrtpi;
+      for (int n = 0; n < terms; term /= -++n) p.coefficient[terms - 1 - n] = static_cast<T>(term / (2 * n + 1));
+      return p;
+    }();
+    const V size = hn::Abs(x);
+    return hn::IfThenElse(size < all(0.8), x * horner(d, series, x * x), hn::CopySign(all(1) - erfc(size), x));
+  }
+
   static HWY_INLINE V normal_quantile(V p) {
     using C = NormalQuantile<T>;
     const V q = p - all(0.5);

@@ -64,7 +64,7 @@ void check_functions() {
     }
   };
   for (const Op op : {Op::exp, Op::expm1, Op::log, Op::log1p, Op::sin, Op::cos, Op::tanh, Op::sigmoid, Op::softplus,
-                      Op::sqrt, Op::floor, Op::normal_quantile}) {
+                      Op::sqrt, Op::floor, Op::erf, Op::erfc, Op::normal_quantile}) {
     run(static_cast<simd::Elementwise>(op));
     expect_is(first, op);
   }

@@ -26,7 +26,8 @@ inline std::vector<std::pair<std::string, mg::ir::Graph>> run_passes(const mg::i
                                                                      const PassSettings& settings) {
   std::vector<std::pair<std::string, mg::ir::Graph>> steps;
   const auto watch = [&](std::string_view pass, const mg::ir::Graph& graph) { steps.emplace_back(pass, graph); };
-  mg::passes::lower(mg::passes::prepare(trace, Estimator::automatic, settings.baseline, watch), settings.tuning, watch);
+  mg::passes::lower(mg::passes::prepare(trace, Estimator::automatic, mg::Jumps::automatic, settings.baseline, watch),
+                    settings.tuning, watch);
   return steps;
 }
 

@@ -82,6 +82,20 @@ TEST(Example, AutoencoderReachesItsElboAndWritesItsSamples) {
 
 TEST(Example, CartPoleBalances) { EXPECT_GE(last_line_after(output_of("cartpole"), "mean length"), 475); }
 
+TEST(Example, AutocallableHasEverySensitivity) {
+  const std::string text = output_of("autocallable");
+  expect_known_values(text, 8);
+  EXPECT_TRUE(rows(text, "warning").empty());
+}
+
+TEST(Example, InventoryFindsTheBestPolicy) {
+  const std::string text = output_of("inventory");
+  // From minimising the quadrature of truth/make_jumps.py.
+  EXPECT_NEAR(rows(text, "reorder below").at(0).at(0), 14.84, 0.3);
+  EXPECT_NEAR(rows(text, "order up to").at(0).at(0), 62.99, 1);
+  EXPECT_NEAR(last_line_after(text, "cost a period"), 89.634, 0.03);
+}
+
 TEST(Example, GreeksMatchTheirKnownValuesAndNameTheirEstimators) {
   const std::string text = output_of("greeks");
   expect_known_values(text, 16);

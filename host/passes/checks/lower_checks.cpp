@@ -61,9 +61,9 @@ class CheckLowerer : public ir::Rewriter {
       case Op::cost: out.make(Op::fail, {is_sound(node[0]), fault_[node[0]]}); return copy(id);
       case Op::density: {
         // A draw with bad arguments gets here only if it is unselected. Its score must not count.
-        const auto [draw, log_density, mask, critic, low, high] = node.as<ir::Density>();
+        const auto [draw, log_density, mask, critic, low, high, value] = node.as<ir::Density>();
         const Id counts = out.make(Op::both, {now[mask], is_sound(draw)});
-        return out.remake(node, {now[draw], now[log_density], counts, now[critic], now[low], now[high]});
+        return out.remake(node, {now[draw], now[log_density], counts, now[critic], now[low], now[high], now[value]});
       }
       default: return copy(id);
     }

@@ -48,7 +48,9 @@ Flags find_deciding_conditions(const Graph& g) {
   }
   return ir::find_upstream(
       g, [&](Id id) { return decides[id]; },
-      [&](const Node& node, std::size_t k) { return g[node[k]].type == ir::Type::boolean && node.op != Op::checked; });
+      [&](const Node& node, std::size_t k) {
+        return g[node[k]].type == ir::Type::boolean && node.op != Op::checked && (node.op != Op::with_faults || k == 0);
+      });
 }
 
 class CheckPlacer : public ir::Rewriter {
@@ -68,6 +70,7 @@ class CheckPlacer : public ir::Rewriter {
     const Node& node = in[id];
     switch (node.op) {
       case Op::in_range: return check_index(node);
+      case Op::as_normals: return now[node[0]];
       case Op::checked: return in.is_constant(node.as<ir::Checked>().condition, 1) ? now[node[0]] : copy(id);
       case Op::int_mod: {
         const auto divisor = static_cast<unsigned>(range_[node[1]].low);

@@ -9,10 +9,12 @@
 //
 // So, working back from the objective, a jump taints all that feeds it. A tainted draw is scored, which stops the
 // taint: a scored draw is a constant to what follows. A parameter that is still tainted has no unbiased estimator, and
-// is refused. Read `operand_role` first.
+// is refused. A boundary term stops the taint too, at the comparison that it is for. Read `operand_role` first.
 #include "host/passes/estimators/estimators.hpp"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "host/passes/analysis/samplers.hpp"
 
@@ -25,6 +27,8 @@ struct Role {
   bool differentiated = false;  // by a path with no stop_gradient or scored draw on it
   bool absorbed = false;        // a -inf here might not show in the objective
   Id jump = none;               // a jump that it feeds
+  Id unsolved = none;           // a comparison on the way to that jump that can have no boundary term
+  Id covered = none;            // a jump that it feeds, and that needs no score
   int forced = none;            // a draw on the way to that jump that was told to be pathwise
 
   bool merge(const Role& other) {
@@ -34,8 +38,10 @@ struct Role {
     absorbed |= other.absorbed;
     if (jump == none) {
       jump = other.jump;
+      unsolved = other.unsolved;
       forced = other.forced;
     }
+    if (covered == none) covered = other.covered;
     return *this != before;
   }
   bool operator==(const Role&) const = default;
@@ -62,6 +68,7 @@ bool keeps_infinity(const Node& node, std::size_t k) {
     case Op::result:
     case Op::checked:
     case Op::has_logs:
+    case Op::as_normals:
     case Op::frozen_density: return true;
     default: return false;
   }
@@ -70,8 +77,8 @@ bool keeps_infinity(const Node& node, std::size_t k) {
 class Chooser {
  public:
   /// `draws` are those of the graph's own symbols, and are filled in.
-  Chooser(const Graph& graph, std::vector<ir::DrawInfo>& draws)
-      : g_(graph), draws_(draws), role_(graph.size()), inner_jump_(find_jumps_in_samplers(graph)) {}
+  Chooser(const Graph& graph, std::vector<ir::DrawInfo>& draws, JumpPlan& plan)
+      : g_(graph), draws_(draws), plan_(plan), role_(graph.size()), inner_jump_(find_jumps_in_samplers(graph)) {}
 
   std::vector<DrawReport> run() {
     for (const ir::DrawInfo& draw : draws_) check_request(draw);
@@ -94,6 +101,7 @@ class Chooser {
       if (is_parameter(g_, id) && role_[id].jump != none) refuse(g_.symbols->inputs[g_[id].input()], role_[id]);
     }
     const Flags parametric = find_parametric(g_);
+    list_jumps(parametric);
     std::vector<DrawReport> reports;
     for (const Node& node : g_.nodes) {
       if (node.op == Op::density) reports.push_back(report(node, parametric[node.as<ir::Density>().log_density]));
@@ -184,8 +192,35 @@ class Chooser {
       default: break;
     }
     if (jumps && role.jump == none) role.jump = id;
+    if (role.jump != none && plan_.unsolved.contains(id)) role.unsolved = id;
+    if (role.jump != none && can_have_term(id)) role = {.used = true, .differentiated = true, .covered = role.jump};
     role.absorbed |= !keeps_infinity(node, k);
     return role;
+  }
+
+  bool can_have_term(Id id) const {
+    const Op op = g_[id].op;
+    return plan_.adds_terms && !plan_.unsolved.contains(id) &&
+           (op == Op::less || op == Op::less_equal || op == Op::floor || op == Op::to_int || op == Op::search);
+  }
+
+  void list_jumps(const Flags& parametric) {
+    plan_.with_terms.clear();
+    plan_.scored.clear();
+    for (Id id = 0; id < g_.size(); ++id) {
+      const Node& node = g_[id];
+      plan_.scores_for_a_jump |= node.op == Op::draw && role_[id].jump != none &&
+                                 draws_[node.draw()].requested == Estimator::automatic && !draws_[node.draw()].discrete;
+      const bool is_unsolved = plan_.unsolved.contains(id);
+      if (!is_unsolved && !can_have_term(id)) continue;
+      const Role role = operand_role(id, 0);
+      if (is_unsolved && role.jump != none) plan_.scored[id] = describe_jump(role.jump);
+      const bool jumps = role_[id].jump != none || node.op == Op::search ||
+                         (node.type != ir::Type::boolean && node.seam() == ir::Seam::jump);
+      if (!is_unsolved && jumps && role.differentiated &&
+          std::ranges::any_of(node.operands, [&](Id x) { return parametric[x]; }))
+        plan_.with_terms[id] = describe_jump(role.covered);
+    }
   }
 
   std::string describe_jump(Id id) const {
@@ -204,11 +239,14 @@ class Chooser {
     const std::string start =
         fmt::format("{}: parameter {} (declared at {})", jump.place.text(), param.name, param.place.text());
     const std::string as_data = fmt::format("make {} Data if you do not need its gradient", param.name);
+    const std::string no_term = role.unsolved == none ? ""
+                                                      : fmt::format(" It can have no boundary term, since {}.",
+                                                                    plan_.unsolved.at(role.unsolved));
     if (role.forced != none) {
-      throw Error(
+      throw MovedJump(
           fmt::format("{} reaches {} through {}, which was told to be pathwise; the pathwise estimator misses "
-                      "jumps, so it would be biased. Use Estimator::automatic for that draw, or {}.",
-                      start, describe_jump(role.jump), name(draws_[role.forced]), as_data));
+                      "jumps, so it would be biased.{} Use Estimator::automatic for that draw, or {}.",
+                      start, describe_jump(role.jump), name(draws_[role.forced]), no_term, as_data));
     }
     if (jump.op == Op::read) {
       throw Error(fmt::format(
@@ -218,7 +256,7 @@ class Chooser {
     }
     if (jump.op == Op::density) {
       const bool was_asked = draws_[jump.draw()].requested == Estimator::score;
-      throw Error(fmt::format(
+      throw MovedJump(fmt::format(
           "{} moves {}, which {}; the score estimator needs a fixed support, so it would be biased. "
           "{}, or {}.",
           start, describe_jump(role.jump), was_asked ? "was told to be scored" : "must be scored",
@@ -227,11 +265,11 @@ class Chooser {
                                               : "Replace the jump after the draw with smooth_step (which is biased)",
           as_data));
     }
-    throw Error(
-        fmt::format("{} reaches {} with no scored draw in between; no estimator sees how a parameter moves a "
-                    "jump, so the gradient would be biased. Move {} into the arguments of a distribution, use "
-                    "select_continuous if the arms meet, use smooth_step (which is biased), or {}.",
-                    start, describe_jump(role.jump), param.name, as_data));
+    throw MovedJump(fmt::format(
+        "{} reaches {} with no scored draw in between, so the gradient would be biased.{} Compare by < or > an "
+        "expression that is monotone in one continuous draw, move {} into the arguments of a distribution, use "
+        "select_continuous if the arms meet, use smooth_step (which is biased), or {}.",
+        start, describe_jump(role.jump), no_term, param.name, as_data));
   }
 
   DrawReport report(const Node& density, bool is_parametric) const {
@@ -247,28 +285,34 @@ class Chooser {
       report.reason = "it is discrete";
     } else if (inner_jump_.contains(density.draw())) {
       report.reason = "its sampler makes a random choice";
+    } else if (role.jump != none) {
+      report.reason = "it reaches " + describe_jump(role.jump);
     } else {
-      report.reason = role.jump == none ? "it reaches no jump" : "it reaches " + describe_jump(role.jump);
+      report.reason = role.covered == none
+                          ? "it reaches no jump"
+                          : fmt::format("it reaches {}, which needs no score", describe_jump(role.covered));
     }
     return report;
   }
 
   const Graph& g_;
   std::vector<ir::DrawInfo>& draws_;
+  JumpPlan& plan_;
   std::vector<Role> role_;
   std::set<int> inner_jump_;
 };
 
 }  // namespace
 
-Graph choose_estimators(const Graph& trace, Estimator for_continuous, std::vector<DrawReport>& reports) {
+Graph choose_estimators(const Graph& trace, Estimator for_continuous, std::vector<DrawReport>& reports,
+                        JumpPlan& jumps) {
   const auto symbols = std::make_shared<ir::Symbols>(*trace.symbols);
   for (ir::DrawInfo& draw : symbols->draws) {
     if (draw.requested == Estimator::automatic && !draw.discrete) draw.requested = for_continuous;
   }
   Graph chosen = trace;
   chosen.symbols = symbols;
-  reports = Chooser(chosen, symbols->draws).run();
+  reports = Chooser(chosen, symbols->draws, jumps).run();
   return chosen;
 }
 

@@ -23,13 +23,14 @@ namespace {
 
 class Enumerator : public ir::Rewriter {
  public:
-  explicit Enumerator(const Graph& graph) : Rewriter(graph), place_values_(graph.size()) {
+  explicit Enumerator(const Graph& graph) : Rewriter(graph), place_values_(graph.symbols->draws.size()) {
     noisy_ = ir::find_downstream(
         in, [&](Id id) { return in[id].op == Op::noise; },
         [&](const Node& node, std::size_t /*k*/) { return !is_enumerated(node, Op::draw); });
     for (Id id = 0; id < in.size(); ++id) {
       has_noisy_mass_ |= is_enumerated(in[id], Op::density) && noisy_[id];
-      if (!is_enumerated(in[id], Op::draw)) continue;
+      // A replay across a jump repeats the draw, for the same outcome.
+      if (!is_enumerated(in[id], Op::draw) || !place_values_[in[id].draw()].empty()) continue;
       const ir::DrawInfo& draw = in.symbols->draws[in[id].draw()];
       double instances = 1;
       for (LoopId loop = in[id].region; loop != ir::top; loop = in.loops[loop].parent)
@@ -41,7 +42,8 @@ class Enumerator : public ir::Rewriter {
                         "Estimator::automatic for some of the draws.",
                         draw.place.text(), draw.distribution, needed, ir::limits::enumerated_combinations));
       }
-      for (; combinations_ < needed; combinations_ *= draw.outcomes) place_values_[id].push_back(combinations_);
+      for (; combinations_ < needed; combinations_ *= draw.outcomes)
+        place_values_[in[id].draw()].push_back(combinations_);
     }
   }
 
@@ -143,8 +145,7 @@ class Enumerator : public ir::Rewriter {
     double sum = 0;
     for (const Node& node : in.nodes) {
       if (!is_enumerated(node, Op::density) || !can_be_skipped(node)) continue;
-      sum -= static_cast<double>(place_values_[node.as<ir::Density>().draw].size()) *
-             std::log(in.symbols->draws[node.draw()].outcomes);
+      sum -= static_cast<double>(place_values_[node.draw()].size()) * std::log(in.symbols->draws[node.draw()].outcomes);
     }
     return sum;
   }
@@ -156,9 +157,8 @@ class Enumerator : public ir::Rewriter {
 
   Id outcome(Id draw) {
     Id digit = out.integer(0);
-    if (!place_values_[draw].empty()) {
-      const Id place_value =
-          out.load(out.table(place_values_[draw], ir::Type::integer), instance(in[draw].region), 1, 1);
+    if (const std::vector<double>& places = place_values_[in[draw].draw()]; !places.empty()) {
+      const Id place_value = out.load(out.table(places, ir::Type::integer), instance(in[draw].region), 1, 1);
       digit = out.make(Op::int_mod, {out.make(Op::int_div, {combination_, place_value}),
                                      out.integer(in.symbols->draws[in[draw].draw()].outcomes)});
     }

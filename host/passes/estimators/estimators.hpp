@@ -1,6 +1,8 @@
 // The passes that give each draw an unbiased estimator.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "host/ir/graph.hpp"
@@ -8,9 +10,26 @@
 
 namespace montegrad::passes {
 
+/// What is done at each comparison, rounding and search that decides a jump. They are known by their nodes.
+struct JumpPlan {
+  bool adds_terms = false;                 // otherwise all are scored
+  std::map<ir::Id, std::string> unsolved;  // those that can have no boundary term, and why
+
+  // What choose_estimators finds, each with the words for its jump.
+  std::map<ir::Id, std::string> with_terms, scored;
+  bool scores_for_a_jump = false;
+};
+
+/// A parameter moves a jump that has neither a boundary term nor a score.
+class MovedJump : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Sets `chosen` on every draw of a trace, and says why in `reports`. `for_continuous` is for the continuous draws that
 /// ask for none. Throws if no choice gives an unbiased gradient.
-ir::Graph choose_estimators(const ir::Graph& trace, Estimator for_continuous, std::vector<DrawReport>& reports);
+ir::Graph choose_estimators(const ir::Graph& trace, Estimator for_continuous, std::vector<DrawReport>& reports,
+                            JumpPlan& jumps);
 
 /// Throws unless each `path_derivative` draw keeps the gradient unbiased.
 void check_path_derivatives(const ir::Graph& graph);

@@ -19,6 +19,7 @@ struct Term {
   struct Wrapper {
     Op op;  // mul or div by a value from Stage::run, or select on a loop's running flag
     Id other;
+    ir::Attribute attribute{};
   };
   Id node = none;
   int objective = 0;
@@ -67,7 +68,7 @@ class CostSplitter : public ir::Rewriter {
         open.push_back(term.on(n[0], {op, n[1]}));
       } else if ((op == Op::mul && is_hoisted(0)) ||
                  (op == Op::select && is_running_flag(n[0]) && in.is_constant(n[2], 0))) {
-        open.push_back(term.on(n[1], {op, n[0]}));
+        open.push_back(term.on(n[1], {op, n[0], n.attribute}));
       } else if (op == Op::select && n.seam() == ir::Seam::support && in[n[0]].is_same_in_all_samples() &&
                  in[n[2]].op == Op::constant && !term.only_support) {
         // Data outside a support is an error in every sample, so the density itself needs no mask.
@@ -95,7 +96,7 @@ class CostSplitter : public ir::Rewriter {
     Term step = result.on(in[carried][1]);
     if (const Node& next = in[step.node];
         next.op == Op::select && next[0] == in.loops[loop].running && next[2] == carried) {
-      step = result.on(next[1], {Op::select, next[0]});
+      step = result.on(next[1], {Op::select, next[0], next.attribute});
     }
     std::vector<Term> terms = leaves(step, loop);
     const auto own = std::ranges::find_if(terms, [&](const Term& term) {
@@ -115,7 +116,7 @@ class CostSplitter : public ir::Rewriter {
       Id cost = term.only_support ? out.select(now[node[0]], out.constant(0), now[node[2]]) : now[term.node];
       if (term.negative) cost = out.neg(cost);
       for (auto w = term.wrappers.rbegin(); w != term.wrappers.rend(); ++w) {
-        cost = w->op == Op::select ? out.select(now[w->other], cost, out.constant(0))
+        cost = w->op == Op::select ? out.make(w->op, {now[w->other], cost, out.constant(0)}, w->attribute)
                                    : out.make(w->op, {cost, now[w->other]});
       }
       const Node last = out[cost];

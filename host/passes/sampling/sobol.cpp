@@ -36,16 +36,17 @@ std::vector<double> direction_numbers(int dimensions) {
 class SobolPass : public ir::Rewriter {
  public:
   SobolPass(const Graph& graph, bool two_scrambles, std::vector<std::string>& notes)
-      : Rewriter(graph), two_scrambles_(two_scrambles), dimensions_of_(graph.size()) {
+      : Rewriter(graph), two_scrambles_(two_scrambles), dimensions_of_(graph.symbols->sites.size()) {
     int used = 0;
     for (Id id = 0; id < in.size(); ++id) {
-      if (!live[id] || in[id].op != Op::noise || in.symbols->sites[in[id].site()].is_shared()) continue;
+      if (!live[id] || in[id].op != Op::noise) continue;
       const ir::NoiseSite& site = in.symbols->sites[in[id].site()];
+      if (site.is_shared() || site.picks_jump || dimensions_of_[in[id].site()].second > 0) continue;
       const int room = ir::limits::sobol_dimensions - used;
       const double needed = values_per_sample(in[id]);
       // A site in a loop gives its early steps the dimensions that are left.
       const int taken = site.in_rejection ? 0 : static_cast<int>(std::min<double>(needed, room - room % in[id].length));
-      dimensions_of_[id] = {std::exchange(used, used + taken), taken};
+      dimensions_of_[in[id].site()] = {std::exchange(used, used + taken), taken};
       if (taken < needed) note(in[id], site.in_rejection, notes);
     }
     if (used > 0) directions_ = out.table(direction_numbers(used), ir::Type::integer);
@@ -68,7 +69,8 @@ class SobolPass : public ir::Rewriter {
 
   Id rewrite(Id id) override {
     const Node& node = in[id];
-    const auto [first, taken] = dimensions_of_[id];
+    if (node.op != Op::noise) return copy(id);
+    const auto [first, taken] = dimensions_of_[node.site()];
     if (taken == 0) return copy(id);
     // Steps are counted with saturation, since loops may allow more than an Int holds.
     const Id cap = out.integer(ir::limits::sobol_dimensions);

@@ -1,0 +1,26 @@
+// The pass that adds boundary terms. docs/jumps.md has the method.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "host/ir/graph.hpp"
+
+namespace montegrad::passes {
+
+struct BoundaryTerms {
+  /// Set unless a jump is unsolved.
+  std::optional<ir::Graph> graph;
+  /// By jump: how its term is found, or else why it can have none.
+  std::map<ir::Id, std::string> methods, unsolved;
+  bool refused_a_tangent = false;
+  double normals_on_line = 0;  // 0 if there is no line
+  double steps_on_line = 0;    // the same, with a vector of them as one
+};
+
+/// `jumps` are the comparisons, roundings and searches that a parameter moves, in a graph whose estimators are chosen.
+/// A term whose variance is infinite gets a warning if `allows_tangents`, and otherwise its jump is unsolved.
+BoundaryTerms add_boundary_terms(const ir::Graph& graph, const std::vector<ir::Id>& jumps, bool allows_tangents);
+
+}  // namespace montegrad::passes

@@ -1,0 +1,241 @@
+// Only what the pivot reaches is copied, and only what the threshold reaches is copied twice. The two sides share their
+// loops, and so their noise. They have no derivatives, densities or checks, and every draw is made again.
+//
+// A comparison is never evaluated at its own root, where rounding would decide it. The other thresholds of the pinned
+// pivot are decided by comparing roots, and equal roots by their ranks. So the jumps at one point add up to the whole.
+#include "host/passes/jumps/replay.hpp"
+
+#include <algorithm>
+
+namespace montegrad::passes::jumps {
+namespace {
+
+class Replay {
+ public:
+  Replay(Sketch& s, const Forms& forms, const Uses& uses, Line* line, Candidates& candidates,
+         const std::vector<Id>& among, const Candidate& picked)
+      : s_(s),
+        forms_(forms),
+        line_(line),
+        candidates_(candidates),
+        scope_(candidates.scope()),
+        picked_(picked),
+        among_(among.begin(), among.end()),
+        split_(uses.downstream_of(among)) {
+    if (line != nullptr) sources_.insert(line->sources.begin(), line->sources.end());
+    for (const Id threshold : among) {
+      if (line == nullptr) sources_.insert(forms_.thresholds.at(threshold).pivot.source);
+    }
+    std::vector<Id> seeds(sources_.begin(), sources_.end());
+    if (line != nullptr) std::ranges::copy(candidates.thresholds(), std::back_inserter(seeds));
+    moved_ = uses.downstream_of(seeds);
+    for (const Id threshold : moved_) {
+      const auto found = forms_.thresholds.find(threshold);
+      if (found != forms_.thresholds.end()) on_pivot_[found->second.pivot].insert(threshold);
+    }
+  }
+
+  std::vector<Id> run() {
+    std::vector<Id> costs;
+    std::ranges::copy_if(split_, std::back_inserter(costs), [&](Id id) { return s_[id].op == Op::cost; });
+    std::ranges::sort(costs);
+    std::map<std::pair<int, LoopId>, Id> sums;
+    for (const Id cost : costs) {
+      const Node node = s_[cost];
+      const Id below = copy_of(node[0], 0), difference = s_.sub(below, copy_of(node[0], 1));
+      Id& sum = sums.try_emplace({node.objective(), loop_for(node.region)}, s_.constant(0)).first->second;
+      sum = s_.add(sum, difference);
+    }
+    finish_loops();
+    std::vector<Id> jumps(s_.symbols().objectives(), s_.constant(0));
+    for (const auto& [where, sum] : sums)
+      jumps[where.first] = s_.add(jumps[where.first], s_.total(sum, where.second, scope_));
+    return jumps;
+  }
+
+ private:
+  bool is_inside(LoopId region) const { return region != scope_ && s_.graph().encloses(scope_, region); }
+  bool is_copied(Id id) const {
+    const LoopId region = s_.region(id);
+    return is_inside(region) || (region == scope_ && s_[id].op != Op::carried && moved_.contains(id));
+  }
+  int key_of(Id id, int side) const { return 2 * id + (split_.contains(id) ? side : 0); }
+  Id known(Id id, int side) const { return is_copied(id) ? copies_.at(key_of(id, side)) : id; }
+
+  LoopId loop_for(LoopId loop) {
+    if (!is_inside(loop)) return loop;
+    if (!loops_.contains(loop)) {
+      const LoopId parent = loop_for(s_.loop(loop).parent);
+      loops_[loop] = s_.add_loop(parent, s_.loop(loop).count);
+      if (s_.loop(loop).running != none) without_running_.push_back(loop);
+    }
+    return loops_[loop];
+  }
+
+  void finish_loops() {
+    while (!without_next_.empty() || !without_running_.empty()) {
+      if (!without_next_.empty()) {
+        const int key = without_next_.back();
+        without_next_.pop_back();
+        const Id next = copy_of(s_[key / 2][1], key % 2);
+        s_.set_next(copies_[key], next);
+        continue;
+      }
+      const LoopId loop = without_running_.back();
+      without_running_.pop_back();
+      const Node running = s_[s_.loop(loop).running];
+      const auto on_either_side = [&](Id id) {
+        const Id below = copy_of(id, 0), above = copy_of(id, 1);
+        return below == above ? below : s_.either(below, above);
+      };
+      const Id any = s_.carry_in(loops_[loop], on_either_side(running[0]));
+      s_.set_next(any, on_either_side(running[1]));
+      s_.set_running(loops_[loop], any);
+    }
+  }
+
+  Id copy_of(Id id, int side) {
+    const auto is_done = [&](int key) { return !is_copied(key / 2) || copies_.contains(key); };
+    const auto needs = [&](int key) {
+      std::vector<int> keys = inputs_of(key / 2);
+      for (int& x : keys) x = key_of(x, key % 2);
+      return keys;
+    };
+    work_up(key_of(id, side), is_done, needs, [&](int key) {
+      const Id made = copy(key / 2, key % 2);
+      copies_[key] = made;
+    });
+    return known(id, side);
+  }
+
+  /// On the line, most values of the top level follow from their slopes, with no need to run their loops again.
+  bool follows_from_slope(Id id) const {
+    return line_ != nullptr && s_.is_original(id) && (s_.region(id) == ir::top || sources_.contains(id)) &&
+           line_->responses->of(id).has_slope();
+  }
+
+  std::vector<Id> inputs_of(Id id) {
+    if (follows_from_slope(id)) return s_.region(id) == ir::top ? std::vector<Id>() : s_[id].operands;
+    if (line_ != nullptr && forms_.thresholds.contains(id)) return {};
+    return s_[id].op == Op::carried ? std::vector{s_[id][0]} : replay_inputs(s_, forms_, id);
+  }
+
+  Id copy(Id id, int side) {
+    const Node node = s_[id];
+    s_.place = node.place;
+    if (follows_from_slope(id)) {
+      const Id slope = copy_of(line_->responses->slope(id), side), shift = s_.mul(slope, picked_.root);
+      const Id own = node.region == ir::top ? id : with_copies(node, side);
+      return line_->responses->of(id).kind == Response::Kind::affine ? s_.add(own, shift)
+                                                                     : s_.mul(own, s_.call(Op::exp, shift));
+    }
+    if (const auto found = forms_.of.find(id); found != forms_.of.end()) return known(found->second, side);
+    if (forms_.thresholds.contains(id)) return outcome(id, side);
+    switch (node.op) {
+      case Op::index: return s_.loop(loop_for(node.region)).index;
+      case Op::carried:
+        return without_next_.push_back(key_of(id, side)), s_.carry_in(loop_for(node.region), known(node[0], side));
+      case Op::result: return s_.result(known(node[0], side));
+      case Op::draw:
+        if (s_.symbols().draws[node.draw()].chosen == Estimator::enumerate) return same_outcome(id);
+        [[fallthrough]];
+      default: break;
+    }
+    const Id copied = inputs_of(id).size() < node.operands.size() || (ir::is_mark(node.op) && node.operands.size() == 1)
+                          ? known(node[0], side)
+                          : with_copies(node, side);
+    return sources_.contains(id) ? pinned(id, copied) : copied;
+  }
+
+  Id with_copies(const Node& node, int side) {
+    std::vector<Id> operands = node.operands;
+    for (Id& x : operands) x = known(x, side);
+    const bool has_seam = node.attribute.kind == ir::Attribute::Kind::seam;
+    return s_.make(node.op, node.type, node.length, operands, has_seam ? with::seam(ir::Seam::smooth) : node.attribute);
+  }
+
+  /// The sum over an enumerated draw's outcomes has the sample's own masses, so they must not move.
+  Id same_outcome(Id draw) {
+    const Node node = s_[draw];
+    bool moves = moved_.contains(draw);
+    for (const LoopId loop : s_.loops_between(scope_, node.region)) moves |= moved_.contains(s_.loop(loop).running);
+    if (moves) throw Unsolved{"it changes the odds of the enumerated draw at " + node.place.text()};
+    return s_.inside(loop_for(node.region), [&] { return with_copies(node, 0); });
+  }
+
+  Id pinned(Id source, Id own) {
+    const Id offset = s_.make(Op::int_sub, {picked_.pivot, copy_of(candidates_.number_of({source}), 0)});
+    const int length = s_[source].length;
+    if (length == 1)
+      return s_.select(equal(picked_.pivot, copy_of(candidates_.number_of({source}), 0)), picked_.root, own);
+    const Id element = s_.make(Op::int_min, {s_.make(Op::int_max, {offset, s_.integer(0)}), s_.integer(length - 1)});
+    const Id shift =
+        s_.select(equal(element, offset), s_.sub(picked_.root, s_.load(own, element, 1, 1)), s_.constant(0));
+    return s_.make(Op::scatter_add, {own, element, shift}, with::stride(1));
+  }
+
+  Id equal(Id a, Id b) { return a == b ? s_.boolean(true) : s_.make(Op::int_equal, {a, b}); }
+
+  Id root_of(Id threshold, int side) {
+    const Threshold& t = forms_.thresholds.at(threshold);
+    if (line_ == nullptr) return copy_of(t.root, side);
+    if (t.cell_start != none) return s_.add(picked_.root, copy_of(t.root, side));
+    const Id step = copy_of(candidates_.step_of(threshold), 0);
+    return s_.load(candidates_.recorded_roots(threshold), step, 1, 1);
+  }
+
+  Id outcome(Id threshold, int side) {
+    const Threshold& t = forms_.thresholds.at(threshold);
+    if (line_ == nullptr && !sources_.contains(t.pivot.source)) return with_copies(Node(s_[threshold]), side);
+    const auto rank_of = [&](Id other) { return copy_of(candidates_.rank_of(other), 0); };
+    const auto is_picked = [&](Id other) { return equal(rank_of(other), picked_.rank); };
+    const Id on_pivot = equal(copy_of(candidates_.number_of(t.pivot), side), picked_.pivot);
+    const std::set<Id>& siblings = on_pivot_[t.pivot];
+    Id at_pin = s_.boolean(side == 1);
+    if (line_ != nullptr || siblings.size() > 1 || t.pivot.element != none ||
+        s_.region(threshold) != s_.region(t.pivot.source)) {
+      // A replay may round a root differently, so the picked one is computed again if it is of this step.
+      Id picked_root = picked_.root;
+      for (const Id other : siblings) {
+        if (line_ == nullptr && among_.contains(other) && s_.region(other) == s_.region(threshold) &&
+            siblings.size() <= 16)
+          picked_root = s_.select(is_picked(other), root_of(other, side), picked_root);
+      }
+      const double rounding = s_.symbols().precision == Precision::float32 ? 0x1p-18 : 0x1p-44;
+      const Id slack = s_.mul(s_.add(s_.call(Op::abs, picked_root), s_.constant(is_uniform(t.pivot) ? 0 : 1)),
+                              s_.constant(rounding));
+      const Id comes_first = s_.make(Op::int_less, {rank_of(threshold), picked_.rank});
+      const Id is_past = s_.less(root_of(threshold, side),
+                                 s_.select(comes_first, s_.add(picked_root, slack), s_.sub(picked_root, slack)));
+      at_pin = among_.contains(threshold) ? s_.select(is_picked(threshold), at_pin, is_past) : is_past;
+    }
+    return line_ != nullptr ? at_pin : s_.select(on_pivot, at_pin, with_copies(Node(s_[threshold]), side));
+  }
+
+  bool is_uniform(const Pivot& pivot) const {
+    return !pivot.is_line() && s_[pivot.source].op == Op::noise && !s_.symbols().sites[s_[pivot.source].site()].normal;
+  }
+
+  Sketch& s_;
+  const Forms& forms_;
+  Line* line_;
+  Candidates& candidates_;
+  LoopId scope_;
+  Candidate picked_;
+  std::set<Id> among_, sources_;
+  std::unordered_set<Id> split_, moved_;
+  std::map<Pivot, std::set<Id>> on_pivot_;
+  std::unordered_map<int, Id> copies_;  // by key
+  std::map<LoopId, LoopId> loops_;
+  std::vector<int> without_next_;
+  std::vector<LoopId> without_running_;
+};
+
+}  // namespace
+
+std::vector<Id> replay_across(Sketch& sketch, const Forms& forms, const Uses& uses, Line* line, Candidates& candidates,
+                              const std::vector<Id>& among, const Candidate& picked) {
+  return Replay(sketch, forms, uses, line, candidates, among, picked).run();
+}
+
+}  // namespace montegrad::passes::jumps
