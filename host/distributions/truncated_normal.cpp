@@ -16,14 +16,26 @@ namespace {
 /// A bound this many deviations out on the far side of the mode may as well be infinite.
 constexpr double far_out = 50;
 
-/// The upper tail over the density, at x >= 0.
-Real mills_ratio(Real x) {
-  const double fraction_from = is_single() ? 5 : 20;
+/// The upper tail over the density, by a continued fraction that is exact to rounding from `far_tail()` on.
+Real far_mills_ratio(Real x) {
   Real fraction = x;
   for (int k = 9; k > 0; --k) fraction = x + k / fraction;
-  return select_smooth(x < fraction_from, erfc(x / std::numbers::sqrt2) * exp(x * x / 2 + half_log_two_pi) / 2,
-                       1 / fraction);
+  return 1 / fraction;
 }
+double far_tail() { return is_single() ? 5 : 20; }
+
+/// The same at any x >= 0.
+Real mills_ratio(Real x) {
+  return select_smooth(x < far_tail(), erfc(x / std::numbers::sqrt2) * exp(x * x / 2 + half_log_two_pi) / 2,
+                       far_mills_ratio(x));
+}
+
+/// Places in (0, 1) and their weights.
+constexpr std::array<std::array<double, 2>, 5> gauss_points{{{0.046910077030668004, 0.11846344252809454},
+                                                             {0.23076534494715845, 0.23931433524968324},
+                                                             {0.5, 0.28444444444444444},
+                                                             {0.7692346550528415, 0.23931433524968324},
+                                                             {0.953089922969332, 0.11846344252809454}}};
 
 /// A window of the standard normal. Densities in it are measured against the one at its mode, so none underflows.
 struct Window {
@@ -36,13 +48,8 @@ struct Window {
 
   /// The integral of the density, times its drop if `weighted`.
   Real quadrature(bool weighted) const {
-    constexpr std::array<std::array<double, 2>, 5> points{{{0.046910077030668004, 0.11846344252809454},
-                                                           {0.23076534494715845, 0.23931433524968324},
-                                                           {0.5, 0.28444444444444444},
-                                                           {0.7692346550528415, 0.23931433524968324},
-                                                           {0.953089922969332, 0.11846344252809454}}};
     Real total = 0;
-    for (const auto& [at, weight] : points)
+    for (const auto& [at, weight] : gauss_points)
       total += weight * exp(-drop(at * width)) * (weighted ? drop(at * width) : 1);
     return width * total;
   }
@@ -69,26 +76,36 @@ Real mass_beside(Real z, Real width) {
   return Window(z, select_smooth(width < most, width, most)).mass();
 }
 
-/// Far out in a tail, or in a narrow window, a difference of CDFs has no digits left. This finds the distance from the
-/// start that leaves the share `above` of the window, by Newton's method on its log, which is concave. Its loop takes
-/// no step unless it `is_needed`, and carries its inputs so that none of its work is done before it.
+/// The mass of a window that is narrow or far out in the tail, over the density at its start.
+Real mass_from_start(Real start, Real width) {
+  const auto density = [&](Real s) { return exp(max(-s * (start + s / 2), -60)); };
+  Real mean = 0;
+  for (const auto& [at, weight] : gauss_points) mean += weight * density(at * width);
+  const Real in_tail = far_mills_ratio(start) - density(width) * far_mills_ratio(start + width);
+  return select(start < far_tail() || Window(start, width).is_narrow(), width * mean, in_tail);
+}
+
+/// In such a window a difference of CDFs has no digits left. This finds the distance from the start that leaves the
+/// share `above` beyond it, by Newton's method on the log of that mass, which is concave. The loop takes no step unless
+/// it `is_needed`, and carries its inputs so that none of its work is done before it.
 Real distance_by_newton(Real start, Real width, Real above, Bool is_needed) {
   using State = std::tuple<Real, Real, Real, Real, Bool>;
   const auto improve = [](Int step, const State& state) {
     const auto& [before, from, size, share, done] = state;
-    const Window whole(from, size);
     const Real rate = max(from + min(size / 2, 1 / abs(from)), 1e-10);
-    const Real s = select(step == 0, -log1p((1 - share) * expm1(-rate * size)) / rate, before);
-    const Real inside = min(max(s, 0), size * (1 - (is_single() ? 0x1p-23 : 0x1p-52)));
-    const Real rest = Window(from + inside, size - inside).mass();
-    const Bool is_past_mode = from + inside > 0;
-    const Real miss = log(rest / (whole.mass() * share)) - select(is_past_mode, whole.drop(inside), 0);
-    const Real next = inside + miss * rest * exp(select(is_past_mode, 0, whole.drop(inside)));
-    return State(min(max(next, 0), size), from, size, share, done);
+    const Real as_if_exponential = -log(stop_gradient(share + (1 - share) * exp(max(-rate * size, -60)))) / rate;
+    const Real guess = select(step > 0, before, select(rate * size < 0.01, size * (1 - share), as_if_exponential));
+    const Real s = min(max(guess, 0), size * (1 - (is_single() ? 0x1p-23 : 0x1p-52)));
+    const Real rest = mass_from_start(from + s, size - s);
+    const Real miss = log(stop_gradient(rest / (mass_from_start(from, size) * share))) - s * (from + s / 2);
+    return State(min(max(s + miss * rest, 0), size), from, size, share, done);
   };
   const auto is_done = [](const State& state) { return std::get<4>(state); };
-  return std::get<0>(fold_until(is_single() ? 4 : 6, State(0, start, width, above, !is_needed), is_done, improve));
+  return std::get<0>(fold_until(4, State(0, start, width, above, !is_needed), is_done, improve));
 }
+
+/// exp(x), or 0 where that is negligible: subnormal numbers are slow.
+Real exp_or_zero(Real x) { return select(x > -60, exp(max(x, -60)), 0); }
 
 }  // namespace
 
@@ -124,7 +141,7 @@ Real TruncatedNormal::draw() const {
   const Real beyond = tail(end);
   const Real by_inverse =
       -normal_quantile(min(beyond + above * (tail(start_) - beyond), is_single() ? 1 - 0x1p-24 : 1 - 0x1p-53));
-  const Bool is_hard = start_ > 4 || Window(start_, width_).is_narrow();
+  const Bool is_hard = start_ >= far_tail() || Window(start_, width_).is_narrow();
   const Real by_newton = distance_by_newton(start_, width_, above, is_hard);
   // Either the draw or its distance from the start may be the one that keeps its digits.
   const Real x = select(is_hard, start_ + by_newton, by_inverse), s = select(is_hard, by_newton, by_inverse - start_);
@@ -132,8 +149,8 @@ Real TruncatedNormal::draw() const {
 
   // At a fixed quantile, x moves with each bound by that bound's density over its own, times the share on its other
   // side.
-  const Real with_start = above * exp(0.5 * s * (start_ + x));
-  const Real with_end = (1 - above) * exp(0.5 * (s - width_) * (end + x));
+  const Real with_start = above * exp_or_zero(0.5 * s * (start_ + x));
+  const Real with_end = (1 - above) * exp_or_zero(0.5 * (s - width_) * (end + x));
   const Real with_loc = 1 - with_start - with_end;
   const Real with_scale =
       select(start_ > -1, start_ * with_loc + s - with_end * width_, x - with_start * start_ - with_end * end);

@@ -185,7 +185,7 @@ struct Math {
 
   /// For x >= 0 it is exp(-x^2) P(t) / (x + k), where t = (x - k) / (x + k) and P is a Chebyshev fit.
   static HWY_INLINE V erfc(V x) {
-    constexpr double k = single ? 2 : 4, vanishes = single ? 11 : 28;
+    constexpr double k = single ? 2 : 4, vanishes = single ? 10.125 : 27.25;
     constexpr auto fit = fitted_or(
         Polynomial<float, 11>{{6.73049058e-5F, 4.56321511e-5F, -5.87706004e-4F, -8.28975242e-4F, 0.00305958398F,
                                0.0064741092F, -0.021504993F, -0.0364414516F, 0.279471707F, -0.687160713F, 1.02158271F}},
@@ -199,9 +199,10 @@ struct Math {
     const V size = clamp(hn::Abs(x), 0, vanishes);
     const V inverse = all(1) / (size + all(k));
     const V scaled = horner(d, fit, (size - all(k)) * inverse) * inverse;
-    // The square's own rounding would grow with it. Two halves reach the subnormals.
+    // The square's own rounding would grow with it. Two halves reach the subnormals, which are slow, so a result
+    // that would vanish is not computed.
     const V square = size * size;
-    const V half = exp_in_range(square * all(-0.5));
+    const V half = hn::IfThenZeroElse(size == all(vanishes), exp_in_range(square * all(-0.5)));
     const V tail = hn::NegMulAdd(hn::MulSub(size, size, square), scaled, scaled) * half * half;
     return hn::IfThenElse(x < all(0), all(2) - tail, tail);
   }

@@ -143,7 +143,9 @@ class TermAdder {
       const std::vector<Id> sizes = replay_across(s_, forms_, uses, line(), candidates, among, c);
       for (int k = 0; k < std::ssize(sizes); ++k) {
         if (sizes[k] == zero) continue;
-        const Id weight = s_.select(counts, s_.mul(c.chance, sizes[k]), zero);
+        // Either factor may be a NaN where there is no root. Outside loops the mask on one is carried to the other.
+        Id weight = s_.mul(c.chance, sizes[k]);
+        if (candidates.scope() != ir::top) weight = s_.select(counts, weight, zero);
         terms.emplace_back(k, s_.make(Op::attach, {zero, s_.select(counts, c.pull, zero), weight}));
       }
     };

@@ -109,13 +109,14 @@ Candidate Candidates::candidate(Id threshold, const Lift& lift) {
   Candidate c{.root = lift(t.root),
               .rank = rank_of(threshold),
               .pivot = line_ != nullptr ? s_.integer(0) : lift(number_of(t.pivot))};
+  Id counts = none;
   if (!t.pivot.is_line() && s_[t.pivot.source].op == Op::draw) {
     c.chance = lift(draw_chance(t, c.pull));
     c.pull = lift(c.pull);
   } else {
-    c.chance = noise_chance(t, lift, c.pull);
+    c.chance = noise_chance(t, lift, c.pull, counts);
   }
-  Id counts = s_.less(zero, c.chance);  // which a NaN is not
+  if (counts == none) counts = s_.less(zero, c.chance);  // which a NaN is not
   if (!s_.graph().is_constant(guard, 1)) {
     const Id as_real = s_.select(guard, s_.constant(1), zero), lifted = lift(as_real);
     counts = s_.both(counts, lifted == as_real ? guard : s_.less(zero, lifted));
@@ -124,7 +125,7 @@ Candidate Candidates::candidate(Id threshold, const Lift& lift) {
   return c;
 }
 
-Id Candidates::noise_chance(const Threshold& t, const Lift& lift, Id& pull) {
+Id Candidates::noise_chance(const Threshold& t, const Lift& lift, Id& pull, Id& counts) {
   const Id zero = s_.constant(0), one = s_.constant(1);
   const auto place_of = [&](Id root) { return line_ != nullptr ? s_.add(line_->position, lift(root)) : lift(root); };
   const Id at = place_of(t.root);
@@ -133,7 +134,10 @@ Id Candidates::noise_chance(const Threshold& t, const Lift& lift, Id& pull) {
   if (is_normal(s_, t.pivot)) {
     const Id log_density =
         s_.sub(s_.mul(s_.mul(at, s_.constant(-0.5)), at), s_.constant(std::log(2 * std::numbers::pi) / 2));
-    chance = s_.call(Op::exp, log_density);
+    // Subnormal numbers are slow, and far roots common.
+    const Id least = s_.constant(s_.symbols().precision == Precision::float32 ? -70 : -650);
+    chance = s_.call(Op::exp, s_.make(Op::max, {log_density, least}));
+    counts = s_.less(least, log_density);
   } else {
     // The density is 1, but a root in the far tail of an inverse CDF hardly moves, and should seldom be picked.
     chance = s_.call(Op::sqrt, s_.make(Op::max, {s_.mul(at, s_.sub(one, at)), zero}));

@@ -47,7 +47,7 @@ class Candidates {
   Id step_number(const std::vector<LoopId>& loops);
   Id recorded(Id value, Id threshold);
   Candidate candidate(Id threshold, const Lift& lift);
-  Id noise_chance(const Threshold& t, const Lift& lift, Id& pull);
+  Id noise_chance(const Threshold& t, const Lift& lift, Id& pull, Id& counts);
   Id draw_chance(const Threshold& t, Id& pull);
   Candidate pick_in(LoopId region);
   void offer(Candidate& kept, const Candidate& offered, LoopId region);

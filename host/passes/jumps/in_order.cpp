@@ -7,8 +7,9 @@ namespace {
 
 class Sorter {
  public:
-  explicit Sorter(const Graph& graph)
+  Sorter(const Graph& graph, LoopId first_added)
       : g_(graph),
+        first_added_(first_added),
         out_(graph.symbols, Builder::Mode::optimise),
         live_(graph.size()),
         after_(graph.size()),
@@ -24,6 +25,8 @@ class Sorter {
   }
 
  private:
+  static constexpr Id unrolled = -2;
+
   void keep(Id root) {
     for (std::vector<Id> waiting{root}; !waiting.empty();) {
       const Id id = waiting.back();
@@ -50,13 +53,39 @@ class Sorter {
   }
 
   Id copy(const Node& node) {
+    if (node.op == Op::result && now_[node[1]] == unrolled) return now_[node[0]];
     std::vector<Id> operands = node.operands;
     for (Id& x : operands) x = now_[x];
     return out_.remake(node, operands);
   }
 
+  /// The replays of a few thresholds have much in common, once their steps are apart.
+  bool is_worth_unrolling(LoopId id) const {
+    constexpr int most_steps = 16, most_nodes = 32;
+    const ir::Loop& loop = g_.loops[id];
+    int nodes = 0;
+    for (const Id x : loop.body) {
+      if (live_[x]) nodes += has(g_[x].op, trait::per_sample | trait::stays) ? most_nodes + 1 : 1;
+    }
+    return id >= first_added_ && loop.running == none && loop.count <= most_steps && nodes <= most_nodes;
+  }
+
+  Id unroll(const ir::Loop& loop) {
+    for (int step = 0; step <= loop.count; ++step) {
+      std::vector<Id> state;
+      for (const Id c : loop.carried) state.push_back(now_[g_[c][step == 0 ? 0 : 1]]);
+      for (std::size_t k = 0; k < state.size(); ++k) now_[loop.carried[k]] = state[k];
+      if (step == loop.count) break;
+      now_[loop.index] = out_.integer(step);
+      for (const Id x : loop.body) now_[x] = none;
+      copy_body(g_[loop.index].region);
+    }
+    return unrolled;
+  }
+
   Id copy_loop(LoopId id) {
     const ir::Loop& loop = g_.loops[id];
+    if (is_worth_unrolling(id)) return unroll(loop);
     now_[loop.index] = out_.open_loop(loop.count);
     for (const Id c : loop.carried) {
       if (live_[c]) now_[c] = out_.carry(now_[g_[c][0]]);
@@ -70,6 +99,7 @@ class Sorter {
   }
 
   const Graph& g_;
+  LoopId first_added_;
   Builder out_;
   Flags live_;
   std::vector<std::vector<Id>> after_;  // the nodes of its own region that each must follow
@@ -85,7 +115,7 @@ Graph Sketch::in_order(const std::map<Id, Id>& replacements) const {
       if (const auto found = replacements.find(x); found != replacements.end()) x = found->second;
     }
   }
-  return Sorter(whole).run();
+  return Sorter(whole, original_loops_).run();
 }
 
 }  // namespace montegrad::passes::jumps

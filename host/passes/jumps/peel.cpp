@@ -109,7 +109,7 @@ Id Solver::peel(Question q, Attempt a) {
 Id Solver::peel_factor(Question q, Id factor, bool divides, Attempt a) {
   const Id level = s_.graph().is_constant(q.level, 0) ? q.level
                    : divides                          ? s_.mul(q.level, factor)
-                                                      : s_.div(q.level, factor);
+                                                      : s_.quotient(q.level, factor);
   const Sign sign = s_.sign(factor);
   const Id found = sign.positive ? along(q.of(q.x, level), a) : none;
   const Id opposite = sign.negative ? s_.invert(along(q.of(level, q.x).reversed(), a)) : none;
@@ -257,7 +257,7 @@ Id Solver::by_slope(Question q, Attempt a) {
   }
   // With no slope the root is infinite, on the side that leaves the answer as it is.
   const Id steepness = sign.zero ? s_.call(Op::abs, slope) : signed_as(slope, sign, slope);
-  Id found = threshold(s_.sub(r.coordinate(), s_.div(signed_as(slope, sign, gap), steepness)), a);
+  Id found = threshold(s_.sub(r.coordinate(), s_.quotient(signed_as(slope, sign, gap), steepness)), a);
   const auto turned = [&](Id like, Sign known) {
     return known.is_mixed() ? by_sign(like, found, s_.invert(found)) : known.negative ? s_.invert(found) : found;
   };

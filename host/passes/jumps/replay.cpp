@@ -42,9 +42,9 @@ class Replay {
     std::map<std::pair<int, LoopId>, Id> sums;
     for (const Id cost : costs) {
       const Node node = s_[cost];
-      const Id below = copy_of(node[0], 0), difference = s_.sub(below, copy_of(node[0], 1));
+      const Id below = copy_of(node[0], 0), jump = difference(below, copy_of(node[0], 1));
       Id& sum = sums.try_emplace({node.objective(), loop_for(node.region)}, s_.constant(0)).first->second;
-      sum = s_.add(sum, difference);
+      sum = s_.add(sum, jump);
     }
     finish_loops();
     std::vector<Id> jumps(s_.symbols().objectives(), s_.constant(0));
@@ -54,6 +54,14 @@ class Replay {
   }
 
  private:
+  /// A factor that both have is applied once.
+  Id difference(Id a, Id b) {
+    const Node x = s_[a], y = s_[b];
+    if ((x.op == Op::mul || x.op == Op::div) && y.op == x.op && x[1] == y[1] && s_[x[1]].is_fixed())
+      return s_.make(x.op, {difference(x[0], y[0]), x[1]});
+    return s_.sub(a, b);
+  }
+
   bool is_inside(LoopId region) const { return region != scope_ && s_.graph().encloses(scope_, region); }
   bool is_copied(Id id) const {
     const LoopId region = s_.region(id);
@@ -176,40 +184,52 @@ class Replay {
 
   Id equal(Id a, Id b) { return a == b ? s_.boolean(true) : s_.make(Op::int_equal, {a, b}); }
 
-  Id root_of(Id threshold, int side) {
+  /// At the pinned pivot the two sides have not yet parted, so either will do.
+  Id root_of(Id threshold) {
     const Threshold& t = forms_.thresholds.at(threshold);
-    if (line_ == nullptr) return copy_of(t.root, side);
-    if (t.cell_start != none) return s_.add(picked_.root, copy_of(t.root, side));
+    if (line_ == nullptr) return copy_of(t.root, 0);
+    if (t.cell_start != none) return s_.add(picked_.root, copy_of(t.root, 0));
     const Id step = copy_of(candidates_.step_of(threshold), 0);
     return s_.load(candidates_.recorded_roots(threshold), step, 1, 1);
   }
 
-  Id outcome(Id threshold, int side) {
-    const Threshold& t = forms_.thresholds.at(threshold);
-    if (line_ == nullptr && !sources_.contains(t.pivot.source)) return with_copies(Node(s_[threshold]), side);
-    const auto rank_of = [&](Id other) { return copy_of(candidates_.rank_of(other), 0); };
-    const auto is_picked = [&](Id other) { return equal(rank_of(other), picked_.rank); };
-    const Id on_pivot = equal(copy_of(candidates_.number_of(t.pivot), side), picked_.pivot);
-    const std::set<Id>& siblings = on_pivot_[t.pivot];
-    Id at_pin = s_.boolean(side == 1);
-    if (line_ != nullptr || siblings.size() > 1 || t.pivot.element != none ||
-        s_.region(threshold) != s_.region(t.pivot.source)) {
-      // A replay may round a root differently, so the picked one is computed again if it is of this step.
-      Id picked_root = picked_.root;
-      for (const Id other : siblings) {
-        if (line_ == nullptr && among_.contains(other) && s_.region(other) == s_.region(threshold) &&
-            siblings.size() <= 16)
-          picked_root = s_.select(is_picked(other), root_of(other, side), picked_root);
-      }
-      const double rounding = s_.symbols().precision == Precision::float32 ? 0x1p-18 : 0x1p-44;
-      const Id slack = s_.mul(s_.add(s_.call(Op::abs, picked_root), s_.constant(is_uniform(t.pivot) ? 0 : 1)),
-                              s_.constant(rounding));
-      const Id comes_first = s_.make(Op::int_less, {rank_of(threshold), picked_.rank});
-      const Id is_past = s_.less(root_of(threshold, side),
-                                 s_.select(comes_first, s_.add(picked_root, slack), s_.sub(picked_root, slack)));
-      at_pin = among_.contains(threshold) ? s_.select(is_picked(threshold), at_pin, is_past) : is_past;
+  Id rank_of(Id threshold) { return copy_of(candidates_.rank_of(threshold), 0); }
+  Id is_picked(Id threshold) { return equal(rank_of(threshold), picked_.rank); }
+
+  /// Whether the picked threshold of the same pivot lies past this one.
+  Id comes_before(Id threshold) {
+    const Pivot& pivot = forms_.thresholds.at(threshold).pivot;
+    const std::set<Id>& siblings = on_pivot_[pivot];
+    const Id root = root_of(threshold), wins_ties = s_.make(Op::int_less, {rank_of(threshold), picked_.rank});
+    const auto is_rounding = [&](Id other) { return forms_.thresholds.at(other).cell_start != none; };
+    if (line_ != nullptr && std::ranges::none_of(siblings, is_rounding))
+      return s_.select(wins_ties, s_.invert(s_.less(picked_.root, root)), s_.less(root, picked_.root));
+
+    // A replay may round a root differently. So the picked one is computed again if it is of this step, and roots that
+    // are within rounding of it count as equal.
+    Id picked = picked_.root;
+    for (const Id other : siblings) {
+      if (line_ == nullptr && siblings.size() <= 16 && among_.contains(other) &&
+          s_.region(other) == s_.region(threshold))
+        picked = s_.select(is_picked(other), root_of(other), picked);
     }
-    return line_ != nullptr ? at_pin : s_.select(on_pivot, at_pin, with_copies(Node(s_[threshold]), side));
+    const Id rounding = s_.constant(s_.symbols().precision == Precision::float32 ? 0x1p-18 : 0x1p-44);
+    const Id slack = s_.mul(s_.add(s_.call(Op::abs, picked), s_.constant(is_uniform(pivot) ? 0 : 1)), rounding);
+    return s_.less(root, s_.select(wins_ties, s_.add(picked, slack), s_.sub(picked, slack)));
+  }
+
+  Id outcome(Id threshold, int side) {
+    const Pivot& pivot = forms_.thresholds.at(threshold).pivot;
+    const auto as_it_falls = [&] { return with_copies(Node(s_[threshold]), side); };
+    if (line_ == nullptr && !sources_.contains(pivot.source)) return as_it_falls();
+    const bool is_alone = line_ == nullptr && on_pivot_[pivot].size() == 1 && pivot.element == none &&
+                          s_.region(threshold) == s_.region(pivot.source);
+    Id at_pin = is_alone ? s_.boolean(side == 1) : comes_before(threshold);
+    if (!is_alone && among_.contains(threshold))
+      at_pin = s_.select(is_picked(threshold), s_.boolean(side == 1), at_pin);
+    if (line_ != nullptr) return at_pin;
+    const Id is_pinned = equal(copy_of(candidates_.number_of(pivot), 0), picked_.pivot);
+    return s_.select(is_pinned, at_pin, as_it_falls());
   }
 
   bool is_uniform(const Pivot& pivot) const {

@@ -9,6 +9,7 @@ namespace montegrad::passes::jumps {
 Sketch::Sketch(const Graph& model)
     : Builder(model, Mode::optimise),
       originals_(model.size()),
+      original_loops_(static_cast<LoopId>(model.loops.size())),
       spread_(originals_),
       parametric_(originals_),
       signs_(originals_) {

@@ -72,6 +72,10 @@ class Sketch : public Builder {
   Id invert(Id a) { return make(Op::invert, {a}); }
   /// root < pivot, as a node that the model cannot have already.
   Id crossing(Id root, Id pivot) { return less(make(Op::with_faults, {root, root}), pivot); }
+  /// a / b, by a product where that is cheaper.
+  Id quotient(Id a, Id b) {
+    return (*this)[b].is_fixed() && !(*this)[a].is_fixed() ? mul(a, div(constant(1), b)) : div(a, b);
+  }
   Id infinity(double sign = 1);
 
   /// What a mark stands for in exact arithmetic. Anything else, and a mark that changes a derivative, is itself.
@@ -93,6 +97,7 @@ class Sketch : public Builder {
   bool learn_of(Id id);
 
   Id originals_;
+  LoopId original_loops_;
   Flags spread_, parametric_;
   std::vector<Sign> signs_;
 };

@@ -108,7 +108,8 @@ LoopId Uses::scope_of(Id threshold, const Pivot& pivot) const {
 }
 
 bool Uses::needs_last_step_alone(Id threshold, LoopId loop) const {
-  return s_.loop(loop).running == none && std::ranges::count(*guards_[threshold], std::pair(is_last_step(loop), true)) > 0;
+  return s_.loop(loop).running == none &&
+         std::ranges::count(*guards_[threshold], std::pair(is_last_step(loop), true)) > 0;
 }
 
 Id Uses::guard_of(Id threshold, Responses& responses) const {
