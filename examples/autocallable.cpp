@@ -36,7 +36,7 @@ void price() {
   std::cout << note.explain() << '\n';
 
   // The known values are by quadrature, from tests/truth/make_jumps.py.
-  const mg::Estimate e = note.estimate({.samples = 1 << 23});
+  const mg::Estimate e = note.estimate({.samples = 1 << 24});
   const auto show = [](const std::string& name, mg::Statistic s, double known) {
     std::printf("%-18s %10.5f +- %.5f   known %10.5f\n", name.c_str(), s.mean, s.std_error, known);
   };

@@ -58,6 +58,7 @@
   X(piece,              3, none,       mark)  /* (number, x, its start): at the start, the piece before would do too */ \
   X(as_normals,         1, none,       mark)  /* independent standard normals, whose own noise has no other use */ \
   X(with_faults,        2, none,       mark)  /* (value, source): using it fails where using the source would */ \
+  X(unchecked,          1, none,       mark)  /* using it never fails */ \
   X(if_sound,           2, none,       mark)  /* (true, source): false where using the source would fail */ \
   X(draw,               1, draw,       mark | per_sample | stays) \
   X(frozen_density,     1, draw,       mark)  /* a log density with no derivative in the distribution's arguments */ \

@@ -102,7 +102,9 @@ void settle_jumps(const Graph& trace, Estimator estimator, Jumps jumps, Prepared
     }
   }
   WithTerms made = with_terms(trace, estimator, model.baseline);
-  finish_choice(made.chosen);
+  Graph as_written = trace;
+  as_written.symbols = made.chosen.symbols;
+  finish_choice(as_written);
   model.notes = notes_on(made);
   model.draws = std::move(made.draws);
   model.has_boundary_terms = !made.plan.with_terms.empty();

@@ -22,10 +22,10 @@ class Generator {
     for (int k = 0; k < 4 * rows; ++k) m_.data.push_back(constant());
     m_.sampling = below(3), m_.baseline = below(4), m_.float64 = chance(0.5);
     m_.all_scored = chance(0.1), m_.control = m_.family == Family::any && chance(0.3);
-    enumerates_ = chance(0.35), reckless_ = chance(0.15);
+    enumerates_ = chance(0.35), reckless_ = chance(m_.family == Family::moved ? 0.5 : 0.15), m_.boundary = chance(0.4);
     if (enumerates_ && m_.baseline == 2) m_.baseline = 0;
     draw_rate_ = std::array{0.1, 0.25, 0.35, 0.5}[below(4)];
-    draws_left_ = m_.family == Family::any ? 14 : m_.family == Family::normal ? 11 : 8;
+    draws_left_ = m_.family >= Family::any ? 14 : m_.family == Family::normal ? 11 : 8;
     for (int k = 0; k < std::ssize(input_types); ++k) visible_.push_back(slot(input_types[k], k < first_datum));
     for (int k = 0; k < std::ssize(visible_); ++k) used_.insert(k);
     for (const char type : {'B', 'I'}) {
@@ -71,7 +71,8 @@ class Generator {
   }
 
   bool is_in_family(Kind kind, int repeats) const {
-    if (m_.family == Family::any || kind == Kind::smooth || kind == Kind::finite || kind == Kind::count) return true;
+    if (kind == Kind::moved) return m_.family == Family::moved;
+    if (m_.family >= Family::any || kind == Kind::smooth || kind == Kind::finite || kind == Kind::count) return true;
     if (m_.family == Family::finite) return kind == Kind::rough;
     return kind == Kind::normal && repeats * quadrature_cost <= draws_left_;
   }
@@ -86,8 +87,9 @@ class Generator {
              (drawn == 0 || op.result == drawn) && op.kind == kind.value_or(op.kind) &&
              (arms_ == 0 || !op.text.starts_with("w.cost"));
     };
+    const bool wants_jump = m_.family == Family::moved && !draws && consumes == 0 && chance(0.3);
     do s.op = below(operations.size());
-    while (!fits(operations[s.op]));
+    while (!fits(operations[s.op]) || (wants_jump && operations[s.op].kind != Kind::moved));
     const Operation& op = operations[s.op];
     if (draws) draws_left_ -= repeats * (m_.family == Family::normal && op.kind == Kind::normal ? quadrature_cost : 1);
     bool moved = false;

@@ -41,6 +41,7 @@ enum class Family : std::uint8_t {
   finite,
   normal,  // finite and normal draws with no kink after them, for quadrature
   any,
+  moved,  // with jumps that parameters move, which the oracle cannot differentiate
 };
 
 struct Model {
@@ -50,7 +51,7 @@ struct Model {
   std::string types;  // of each slot
   std::vector<double> theta, data;
   int sampling = 0, baseline = 0;
-  bool float64 = false, all_scored = false, control = false;
+  bool float64 = false, all_scored = false, control = false, boundary = false;
 };
 
 /// The first slots: four parameters, a vector of them, a datum, a row of data, two constants, and a draw that has a

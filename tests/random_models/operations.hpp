@@ -9,7 +9,8 @@ namespace random_models {
 
 // clang-format off
 /// X(result, operands, kind, expression). The types are Real, Vector of 3, Int from 0 to 2, and Bool. A lower-case
-/// operand feeds a jump, so no parameter may reach it but through a draw. `c` is a random constant, and `w` the world.
+/// operand feeds a jump, so no parameter may reach it but through a draw, except in Family::moved.
+/// `c` is a random constant, and `w` the world.
 #define RANDOM_MODEL_OPERATIONS(X) \
   X('R', "RR", smooth, r0 + r1) \
   X('R', "RR", smooth, r0 - r1) \
@@ -76,6 +77,12 @@ namespace random_models {
   X('I', "r", rough, search_sorted(Vector{c - 0.4, c + 0.4}, r0)) \
   X('B', "r", rough, r0 > c) \
   X('B', "rr", rough, r0 <= r1 + c) \
+  X('B', "RR", moved, r0 + w.noise() > r1) \
+  X('B', "RR", moved, r1 * exp(0.5 * w.noise()) <= tanh(r0)) \
+  X('B', "VR", moved, max(v0 + w.noises()) <= r1 + 1) \
+  X('R', "R", moved, 0.5 * floor(r0 + w.noise())) \
+  X('I', "RR", moved, search_sorted(Vector{r1 - 0.4, r1 + 0.4}, r0 + w.noise())) \
+  X('R', "R", moved, r0 + w.noise()) \
   X('B', "II", smooth, i0 != i1) \
   X('B', "BB", smooth, b0 && !b1) \
   X('B', "BB", smooth, b0 || b1) \
@@ -111,6 +118,7 @@ namespace random_models {
 enum class Kind : std::uint8_t {
   smooth,
   rough,  // has a kink or a jump
+  moved,  // a jump that parameters may reach, or noise for one
   // The rest are draws.
   finite,     // the library can enumerate it
   count,      // only the oracle can
@@ -121,7 +129,7 @@ enum class Kind : std::uint8_t {
 };
 
 struct Operation {
-  bool is_draw() const { return kind != Kind::smooth && kind != Kind::rough; }
+  bool is_draw() const { return kind != Kind::smooth && kind != Kind::rough && kind != Kind::moved; }
   bool is_real_draw() const { return kind == Kind::normal || kind == Kind::real; }
 
   char result;

@@ -26,6 +26,8 @@ struct Oracle : Laws {
   Dual label(int i) const { return model.data[3 * rows + i]; }
   static bool kink(const Dual& x, double at) { return x.x > at; }
   static Dual log_inside(const Dual& x) { return x > -1 && x <= 1 ? -std::log(2) : -1e30; }
+  Dual noise() { return Normal{0, 1}.draw(random); }
+  Duals noises() { return {noise(), noise(), noise()}; }
   static Dual speck() { return 0; }
   Dual cost(const Dual& x) { return total = total + x, x; }
   Dual controlled() { return draw(Normal{scalar(0), 1}); }
@@ -95,7 +97,7 @@ struct Oracle : Laws {
   DualMatrix weights{3, 3, Duals::from(9, [&](int k) { return scalar(7 + k); })};
   const Statement* now = nullptr;
   Random random;
-  bool exact = model.family != Family::any;
+  bool exact = model.family < Family::any;
   std::vector<std::pair<int, int>> path;  // each draw's outcome, and how many it has
   std::size_t depth = 0;
   double mass = 1;

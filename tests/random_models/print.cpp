@@ -45,7 +45,8 @@ std::string print(const Model& model) {
   std::ostringstream out;
   print_block(out, model.body, "");
   out << "costs" << list(model.costs) << "; sampling " << model.sampling << ", baseline " << model.baseline
-      << ", float64 " << model.float64 << ", all scored " << model.all_scored << ", control " << model.control << '\n';
+      << ", float64 " << model.float64 << ", all scored " << model.all_scored << ", control " << model.control
+      << ", boundary " << model.boundary << '\n';
   return out.str();
 }
 

@@ -1,6 +1,7 @@
 // Seeded random models against an oracle that shares no code with the library. For a longer search, set
 // MONTEGRAD_RANDOM_MODELS to a number of models.
 #include <cstdlib>
+#include <random>
 #include <sstream>
 
 #include "tests/random_models/worlds.hpp"
@@ -51,12 +52,69 @@ Verdict screen(const Model& model, const Model& truth_of, unsigned seed) try {
   return {.fault = error.what()};
 }
 
+/// Compares the gradient along a random direction with a central difference of the value, which no term enters.
+std::string difference_from_values(const Model& model, const Compiled& compiled, unsigned seed, double step,
+                                   std::uint64_t samples) {
+  constexpr int runs = 32;
+  std::mt19937 random(seed);
+  std::vector<double> direction(parameters);
+  for (double& x : direction) x = random() % 2 == 0 ? 1 : -1;
+  const auto run_at = [&](double by, unsigned run) {
+    std::vector<double> theta = model.theta;
+    for (int k = 0; k < parameters; ++k) theta[k] += by * direction[k];
+    compiled.set(theta);
+    return estimate(compiled, samples, static_cast<unsigned>(samples) + run);
+  };
+  double slope = 0, gap = 0, squares = 0;
+  for (int run = 0; run < runs; ++run) {
+    const double of_values = (run_at(step, run)[0].mean - run_at(-step, run)[0].mean) / (2 * step);
+    const Statistics here = run_at(0, run);
+    double own = 0;
+    for (int k = 0; k < parameters; ++k) own += here[k + 1].mean * direction[k];
+    slope += own / runs, gap += (own - of_values) / runs, squares += std::pow(own - of_values, 2) / runs;
+  }
+  const double error = std::sqrt((squares - gap * gap) / (runs - 1));
+  if (!(std::abs(gap) > 5 * error + 2e-3 * (1 + std::abs(slope)))) return "";
+  return (std::ostringstream() << "the slope is " << slope << ", and should be " << slope - gap << " +- " << error)
+      .str();
+}
+
+Verdict screen_moved(const Model& model, unsigned seed) try {
+  const Precision precision = model.float64 ? Precision::float64 : Precision::float32;
+  const auto compiled = compile_model(model, {.device = mg::Device::cpu, .precision = precision}, seed);
+  if (!compiled || compiled->program.explain().find("has a boundary term") == std::string::npos)
+    return {.was_refused = true};
+  if (difference_from_values(model, *compiled, seed, 0.02, 1 << 11).empty()) return {};
+  return {.fault = difference_from_values(model, *compiled, seed, 0.002, 1 << 15)};
+} catch (const mg::Error& error) {
+  return {.fault = error.what()};
+}
+
+unsigned models_wanted(unsigned by_default) {
+  const char* wanted = std::getenv("MONTEGRAD_RANDOM_MODELS");  // NOLINT(concurrency-mt-unsafe)
+  return wanted != nullptr ? std::stoul(wanted) : by_default;
+}
+
+TEST(RandomMovedJumps, AgreeWithDifferencesOfTheValue) {
+  const unsigned count = models_wanted(100);
+  unsigned tried = 0;
+  for (unsigned seed = 0; seed < count; ++seed) {
+    const Model model = generate(seed, Family::moved);
+    const Verdict verdict = screen_moved(model, seed);
+    tried += verdict.was_refused ? 0 : 1;
+    if (verdict.fault.empty()) continue;
+    const Model small = shrink(model, [&](const Model& m) { return !screen_moved(m, seed).fault.empty(); });
+    FAIL() << "Seed " << seed << ": " << verdict.fault << "\nShrunk, " << screen_moved(small, seed).fault << '\n'
+           << print(small);
+  }
+  EXPECT_GE(tried, count / 3);
+}
+
 class RandomModelFamily : public testing::TestWithParam<Family> {};
 INSTANTIATE_TEST_SUITE_P(Of, RandomModelFamily, testing::Values(Family::finite, Family::normal, Family::any));
 
 TEST_P(RandomModelFamily, AgreesWithTheOracle) {
-  const char* wanted = std::getenv("MONTEGRAD_RANDOM_MODELS");  // NOLINT(concurrency-mt-unsafe)
-  const unsigned count = wanted != nullptr ? std::stoul(wanted) : GetParam() == Family::finite ? 150 : 50;
+  const unsigned count = models_wanted(GetParam() == Family::finite ? 150 : 50);
   unsigned refused = 0;
   for (unsigned seed = 0; seed < count; ++seed) {
     const Model model = generate(seed, GetParam());
@@ -120,7 +178,7 @@ class RandomModels : public support::OnBackend {
 INSTANTIATE_TEST_SUITE_P(On, RandomModels, testing::ValuesIn(support::every_fast_setup()), support::name_of);
 
 TEST_P(RandomModels, AgreeDrawForDrawWithAnotherBackEnd) {
-  for (const Family family : {Family::finite, Family::normal, Family::any}) {
+  for (const Family family : {Family::finite, Family::normal, Family::any, Family::moved}) {
     for_models(family, is_compiled() ? 3 : 60, 10000, [](const Model&, const Compiled& own, const Compiled& peer) {
       EXPECT_EQ(difference(estimate(own, 40, 3), estimate(peer, 40, 3), 1e-6, is_single() ? 1e-4 : 1e-8), "");
     });

@@ -37,7 +37,7 @@ Model shrink(Model model, const std::function<bool(const Model&)>& fails) {
   for (int round = 0; round < 2; ++round) {
     shrinker.simplify(model.body);
     for (int* choice : {&model.sampling, &model.baseline}) shrinker.attempt(*choice, 0);
-    for (bool* flag : {&model.all_scored, &model.control}) shrinker.attempt(*flag, false);
+    for (bool* flag : {&model.all_scored, &model.control, &model.boundary}) shrinker.attempt(*flag, false);
     for (int& cost : model.costs) shrinker.attempt(cost, fixed_input(model.types[cost]));
   }
   return model;

@@ -47,6 +47,8 @@ struct Traced {
   static Real log_inside(Real x) { return Uniform(-1, 1).log_prob(x); }
   /// Too small to matter, but what follows it runs for each sample.
   static Real speck() { return 1e-12 * mg::standard_normal(); }
+  static Real noise() { return mg::standard_normal(); }
+  static Vector noises() { return mg::standard_normal(3); }
   static Real cost(Real c) { return mg::add_cost(c), c; }
   Real controlled() {
     const Real z = draw(Normal(p[0], 1));
@@ -85,22 +87,23 @@ struct Traced {
 
 bool is_fair_refusal(const std::string& message) {
   const std::array reasons{"path_derivative is set", "combinations; the limit", "the edge of the support",
-                           "reaches a jump"};
+                           "reaches a jump", "at a jump that a parameter moves"};
   return std::ranges::any_of(reasons, [&](const char* reason) { return message.find(reason) != std::string::npos; });
 }
 
-std::optional<mg::Program> compile_unless_refused(const Model& model, Traced& world, mg::CompileOptions options) {
+/// Nothing, if it has a jump that the oracle would miss.
+std::optional<mg::Program> compile_for_oracle(const Model& model, Traced& world, mg::CompileOptions options) {
   const std::array baselines{mg::Baseline::leave_one_out, mg::Baseline::none, mg::Baseline::constant(0.7),
                              mg::Baseline::moving_average(mg::MovingAverage())};
   options.baseline = baselines.at(model.baseline);
   options.sampling = static_cast<mg::Sampling>(model.sampling);
   options.estimator = model.all_scored ? mg::Estimator::score : mg::Estimator::automatic;
-  try {
-    return mg::compile([&] { Runner(model, world).run(); }, options);
-  } catch (const mg::Error& error) {
-    if (!is_fair_refusal(error.what())) throw;
+  const auto trace = [&] { Runner(model, world).run(); };
+  mg::Program program = mg::compile(trace, options);
+  if (model.family != Family::moved && program.explain().find("has a boundary term") != std::string::npos)
     return std::nullopt;
-  }
+  options.jumps = mg::Jumps::boundary;
+  return model.boundary ? mg::compile(trace, options) : program;
 }
 
 bool has_gradient(const mg::Estimate& estimate, const mg::AnyParam& param) {
@@ -113,9 +116,9 @@ bool has_gradient(const mg::Estimate& estimate, const mg::AnyParam& param) {
 
 }  // namespace
 
-std::optional<Compiled> compile_model(const Model& model, const mg::CompileOptions& where, unsigned seed) {
+std::optional<Compiled> compile_model(const Model& model, const mg::CompileOptions& where, unsigned seed) try {
   Traced world(model);
-  const std::optional<mg::Program> program = compile_unless_refused(model, world, where);
+  const std::optional<mg::Program> program = compile_for_oracle(model, world, where);
   if (!program) return std::nullopt;
   world.shift(model, seed, 0.25);
   const mg::Estimate first = program->estimate({.samples = 32, .seed = ~seed});
@@ -131,7 +134,12 @@ std::optional<Compiled> compile_model(const Model& model, const mg::CompileOptio
     }
     component += param.size();
   }
+  compiled.set = [world](const std::vector<double>& theta) mutable { world.shift({.theta = theta}, 63, 0); };
+  static_cast<void>(program->estimate({.samples = 2048, .seed = seed}));
   return compiled;
+} catch (const mg::Error& error) {
+  if (!is_fair_refusal(error.what())) throw;
+  return std::nullopt;
 }
 
 }  // namespace random_models

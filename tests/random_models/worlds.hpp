@@ -12,8 +12,9 @@ std::vector<mg::Statistic> truth(const Model& model, int samples = 0, unsigned s
 
 struct Compiled {
   mg::Program program;
-  std::vector<mg::AnyParam> params;  // those that the model reads
-  std::vector<int> components;       // of the truth, for the value and those
+  std::vector<mg::AnyParam> params;                       // those that the model reads
+  std::vector<int> components;                            // of the truth, for the value and those
+  std::function<void(const std::vector<double>&)> set{};  // all the parameters
 };
 
 /// Nothing, if the library refuses the model for one of the reasons that the generator can give it. The program has

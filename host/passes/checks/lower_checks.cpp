@@ -17,7 +17,7 @@ namespace montegrad::passes {
 namespace {
 
 bool carries_faults(const Node& node, std::size_t k) {
-  if (node.op == Op::if_sound) return false;
+  if (node.op == Op::if_sound || node.op == Op::unchecked) return false;
   return node.op == Op::checked ? k == 0 : node.op == Op::attach ? k < 2 : is_data_edge(node, k);
 }
 
@@ -56,6 +56,7 @@ class CheckLowerer : public ir::Rewriter {
         }
         return now[value];
       }
+      case Op::unchecked:
       case Op::with_faults: return now[node[0]];
       case Op::if_sound: return is_sound(node[1]);
       case Op::cost: out.make(Op::fail, {is_sound(node[0]), fault_[node[0]]}); return copy(id);

@@ -146,7 +146,9 @@ class TermAdder {
         // Either factor may be a NaN where there is no root. Outside loops the mask on one is carried to the other.
         Id weight = s_.mul(c.chance, sizes[k]);
         if (candidates.scope() != ir::top) weight = s_.select(counts, weight, zero);
-        terms.emplace_back(k, s_.make(Op::attach, {zero, s_.select(counts, c.pull, zero), weight}));
+        // A root is computed even in an arm that is not selected, whose checks must not fire.
+        const Id pull = s_.call(Op::unchecked, s_.select(counts, c.pull, zero));
+        terms.emplace_back(k, s_.make(Op::attach, {zero, pull, weight}));
       }
     };
     bool replays_all = candidates.can_list() && candidates.count() * s_.graph().size() < most_looked_at;

@@ -177,7 +177,7 @@ Id Candidates::draw_chance(const Threshold& t, Id& pull) {
   if (s_.unmarked(x) == x) return chance;
 
   const Id step = s_.add(s_.mul(s_.call(Op::abs, t.root), s_.constant(0x1p-10)), s_.constant(0x1p-14));
-  const Id from_above = s_.less(at(density.log_density, s_.add(t.root, step)), log_q);
+  const Id from_above = s_.less(at(density.log_density, s_.add(t.root, step)), s_.sub(log_q, s_.constant(1e-5)));
   const Id side = s_.sub(s_.select(is_below, one, zero), s_.select(from_above, one, zero));
   pull = s_.make(Op::attach, {pull, at(density.log_density, s_.call(Op::stop_gradient, x)), s_.div(side, chance)});
   for (const Id end : {density.low, density.high}) {

@@ -115,6 +115,7 @@ Id Solver::answer(Question q) {
     std::optional<Responses> own;
     Responses& responses = pivot.is_line() ? *line_ : own.emplace(s_, pivot);
     if (!responses.moves(q.x) && !responses.moves(q.level)) continue;
+    if (pivot.element != none && responses.moves(pivot.element)) continue;
     const int zero_factors = zero_factors_;
     try {
       const Id found = q.asks == Question::Asks::floor ? round_down(q.x, responses) : along(q, {responses});
@@ -167,6 +168,7 @@ std::vector<Pivot> Solver::pivots_of(Question q, LoopId& with_state) {
   std::map<Id, Id> seen;  // with the element that is read, if it is known
   std::priority_queue<Id> waiting;
   const auto visit = [&](Id id, Id element) {
+    if (element != none && !s_.graph().encloses(s_.region(element), here)) element = none;
     if (s_.has_spread(id) && seen.emplace(id, element).second) waiting.push(id);
   };
   visit(q.x, none);
@@ -209,11 +211,13 @@ Id Solver::in_loop(Question q, LoopId id) {
   const bool is_after = !s_.graph().encloses(id, s_.region(plainly(q)));
   if (is_after) {
     const auto is_later_loop = [&](Id x) { return s_[x].op == Op::result && s_[x][1] > node; };
-    if (s_.reads(plainly(q), node, is_later_loop)) throw Unsolved{"what it compares passes through more than one loop"};
+    if (!s_.graph().encloses(s_.region(plainly(q)), id) || s_.reads(plainly(q), node, is_later_loop)) throw Unsolved{"what it compares passes through more than one loop"};
     q = with_swaps(q, [&](Id x) { return s_[x].op == Op::result && s_[x][1] == node ? s_[x][0] : none; });
   }
   const auto at_first = [&] {
-    return ask(with_swaps(q, [&](Id x) { return is_state(x) ? s_[x][0] : x == index ? s_.integer(0) : none; }));
+    const Question first = with_swaps(q, [&](Id x) { return is_state(x) ? s_[x][0] : x == index ? s_.integer(0) : none; });
+    if (s_.graph().encloses(id, s_.region(plainly(first)))) throw Unsolved{"what it compares passes through more than one loop"};
+    return ask(first);
   };
 
   // Where only the end is compared, the first value may be at the level and do no harm.

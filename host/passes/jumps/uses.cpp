@@ -61,7 +61,8 @@ void Uses::find_guards(const std::vector<Id>& order) {
   const auto pass_on = [&](Id to, Guards guards) {
     std::erase_if(guards,
                   [&](const auto& guard) { return !s_.graph().encloses(s_.region(guard.first), s_.region(to)); });
-    if (guards.size() > most) guards.erase(guards.begin() + most - 1, guards.end() - 1);
+    // The last may say that only a loop's last step counts. Other far ones would be slow to follow on an unrolled path.
+    if (guards.size() > most) guards.erase(guards.end() - (s_[guards.back().first].op == Op::int_equal ? 2 : 1));
     if (guards_[to])
       std::erase_if(guards, [&](const auto& guard) { return std::ranges::count(*guards_[to], guard) == 0; });
     guards_[to] = std::move(guards);

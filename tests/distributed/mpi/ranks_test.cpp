@@ -69,6 +69,21 @@ TEST(Ranks, AgreeOnTiesTailsAndTheirWarnings) {
   expect_error([&] { mg::mpi::compile(MPI_COMM_WORLD, broken).estimate(); }, {"ranks_test.cpp:", "log(-"});
 }
 
+TEST(Ranks, AgreeOnBoundaryTerms) {
+  const mg::Param level("level", 2.0), rate("rate", 1.5);
+  const auto arrivals = [&] {
+    const auto wait = [&](Int, Real time) { return mg::add_cost(1), time + mg::sample(mg::Exponential(rate)); };
+    return 0 * mg::fold_until(200, 0.0, [&](Real time) { return time > level; }, wait);
+  };
+  for (const mg::Sampling sampling : {mg::Sampling::independent, mg::Sampling::antithetic, mg::Sampling::sobol}) {
+    const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, arrivals, {.sampling = sampling});
+    const mg::RunOptions run{.samples = 1 << 14, .threads = 1};
+    const mg::Estimate together = program.estimate(run);
+    support::expect_identical(together, program.local().estimate(run), {level, rate});
+    EXPECT_NEAR(together.grad(level).mean, 1.5, 5 * together.grad(level).std_error);
+  }
+}
+
 TEST(Ranks, TrainToTheBitsOfOneProcess) {
   const Walk together, alone;
   const mg::TrainOptions options{.method = mg::Adam{0.1}, .steps = 60, .samples = 500, .threads = 1};

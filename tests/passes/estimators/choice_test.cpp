@@ -83,28 +83,30 @@ TEST_F(Choice, ASupportCheckInAnElboIsNoJump) {
   EXPECT_EQ(chosen(elbo), std::vector{pathwise});
 }
 
-TEST_F(Choice, ParametersThatReachAJumpAreRefusedWithAWayOut) {
+Real wavy(Real z) { return z + sin(z); }
+
+TEST_F(Choice, ParametersThatReachAJumpWithNoTermAreRefusedWithAWayOut) {
   const std::vector<std::string> advice{"choice_test.cpp:",  "parameter mu", "into the arguments of a distribution",
                                         "select_continuous", "smooth_step",  "make mu Data"};
-  expect_error([&] { on_cpu([&] { return select(mu + mg::sample(mg::Normal(0, 1)) > 0, 1, 0); }); }, advice);
-  expect_error([&] { on_cpu([&] { return select(mg::sample(mg::Uniform(0, 1)) < cos(mu), 2, 3); }); }, advice);
-  expect_error([&] { on_cpu([&] { return select(draw() > mu, 1, 0); }); }, advice);
+  expect_error([&] { on_cpu([&] { return select(mu + wavy(mg::sample(mg::Normal(0, 1))) > 0, 1, 0); }); }, advice);
+  expect_error([&] { on_cpu([&] { return select(mg::sample(mg::Poisson(3)) < cos(mu), 2, 3); }); }, advice);
+  expect_error([&] { on_cpu([&] { return select(draw() == mu, 1, 0); }); }, advice);
   expect_error([&] { on_cpu([&] { return mg::sample(mg::Bernoulli::from_logit(floor(mu))); }); }, {"(floor)"});
   expect_error(
       [&] {
         on_cpu([&] { return mg::fold_until(9, mu, [](Real x) { return x > 4; }, [](Int, Real x) { return 2 * x; }); });
       },
       {"the end of fold_until"});
-  expect_error([&] { on_cpu([&] { return exp(mg::Uniform(0, mu).log_prob(mg::standard_normal())); }); },
+  expect_error([&] { on_cpu([&] { return exp(mg::Uniform(0, mu).log_prob(wavy(mg::standard_normal()))); }); },
                {"the edge of a log_prob's support"});
 }
 
 TEST_F(Choice, RequestsThatWouldBeBiasedAreRefused) {
-  expect_error([&] { on_cpu([&] { return select(mg::sample(mg::Normal(mu, 1), pathwise) > 0, 1, 0); }); },
+  expect_error([&] { on_cpu([&] { return select(wavy(mg::sample(mg::Normal(mu, 1), pathwise)) > 0, 1, 0); }); },
                {"parameter mu", "the Normal draw at choice_test.cpp:", "told to be pathwise", "Estimator::automatic"});
   expect_error([&] { on_cpu([&] { return mg::sample(mg::Uniform(0, mu), score); }); },
                {"parameter mu", "support of the Uniform draw", "told to be scored"});
-  expect_error([&] { on_cpu([&] { return select(mg::sample(mg::Uniform(0, mu)) > 0.1, 1, 0); }); },
+  expect_error([&] { on_cpu([&] { return select(wavy(mg::sample(mg::Uniform(0, mu))) > 0.1, 1, 0); }); },
                {"must be scored", "smooth_step"});
   expect_error([&] { on_cpu([&] { return mg::sample(mg::Binomial::from_prob(mu, 0.5)); }); },
                {"support of the Binomial draw"});
@@ -145,12 +147,15 @@ TEST_P(Scores, AJumpAfterALoopThatStartsAtAParameter) {
   expect_right(compile_pair([&] { return digital(mg::fold(12, log(spot), step)); }), {spot},
                {0.532324815, 0.0187620173});
 
-  // In these the start itself reaches the jump.
-  const auto refused = [](const support::Model& model) { support::expect_error([&] { compile(model); }, {"spot"}); };
-  refused([&] { return digital(mg::fold(12, log(spot), [&](Int i, Real x) { return x + step(i, x); })); });
-  refused(
+  // In these the start itself reaches the jump, which no score covers.
+  const auto is_not_scored = [](const support::Model& model) {
+    EXPECT_EQ(compile(model).draws()[0].estimator, pathwise);
+  };
+  is_not_scored([&] { return digital(mg::fold(12, log(spot), [&](Int i, Real x) { return x + step(i, x); })); });
+  is_not_scored(
       [&] { return digital(mg::fold(12, log(spot), [&](Int i, Real x) { return select(i > 20, step(i, x), x); })); });
-  refused([&] { return mg::fold(12, log(spot), [&](Int i, Real x) { return mg::add_cost(digital(x)), step(i, x); }); });
+  is_not_scored(
+      [&] { return mg::fold(12, log(spot), [&](Int i, Real x) { return mg::add_cost(digital(x)), step(i, x); }); });
 }
 
 struct Mixture {
