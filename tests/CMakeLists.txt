@@ -42,18 +42,19 @@ set_source_files_properties(${random_model_sources} PROPERTIES SKIP_UNITY_BUILD_
 set_source_files_properties(random_models/oracle.cpp PROPERTIES COMPILE_OPTIONS -O1)
 # These take millions of samples, and differ from their float32 twins only in precision.
 set(slow_tests */Expectations.*/cpu64*:*/Samplers.*/cpu64*:*/Densities.*/cpu64*:*/Cdfs.Match*/*64*:*/RandomModels.AreUnbiased/cpu64*)
+string(APPEND slow_tests ":*/JumpTruth.*/cpu64*:*/BarrierSpellings.*/cpu64*:JumpLimits.LongUnrolled*")
 discover_tests(montegrad_tests unit TEST_FILTER -${slow_tests})
 discover_tests(montegrad_tests slow TEST_FILTER ${slow_tests})
 discover_tests(unit_tests unit)
 
 # Those run with whichever plan the library picks. These suites have few samples, and run with each.
 set(suites_for_each_plan Workloads Tables ExampleModels RawNoise Derivatives UnselectedArms Scores Techniques RunErrors
-  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame)
+  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame JumpsOnPaths)
 list(TRANSFORM suites_for_each_plan REPLACE .+ "*/\\0.*/DEVICE*")
 list(JOIN suites_for_each_plan : for_each_plan)
 string(APPEND for_each_plan ":*/RandomModels.Agree*/DEVICE*")
 string(REPLACE DEVICE cpu on_cpu "${for_each_plan}:Errors.*:Training.*:Shares.*:Controls.*:*/RandomModelFamily.*/0")
-string(APPEND on_cpu "-*/Ties.*64:*/Roots.*64:*/ExactLogs.*64:*/Edges.*64:*/Edges.AStudent*")
+string(APPEND on_cpu "-*/Ties.*64:*/Roots.*64:*/ExactLogs.*64:*/Edges.*64:*/Edges.AStudent*:*/JumpsOnPaths.*64")
 foreach(plan lanes arrays)
   add_test(NAME OnlyPlan/${plan} COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=${plan}
     $<TARGET_FILE:montegrad_tests> --gtest_filter=${on_cpu})

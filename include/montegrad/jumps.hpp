@@ -1,5 +1,5 @@
-// Operations that can jump. `compile` scores the draws that lead to one, and refuses a parameter that reaches
-// one with no draw in between.
+// Operations that can jump. `compile` scores the draws that lead to one, or gives it a boundary term. If neither is
+// unbiased, it refuses the model.
 #pragma once
 
 #include <type_traits>

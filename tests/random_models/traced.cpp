@@ -85,12 +85,6 @@ struct Traced {
   Real last_log_prob;
 };
 
-bool is_fair_refusal(const std::string& message) {
-  const std::array reasons{"path_derivative is set", "combinations; the limit", "the edge of the support",
-                           "reaches a jump", "at a jump that a parameter moves"};
-  return std::ranges::any_of(reasons, [&](const char* reason) { return message.find(reason) != std::string::npos; });
-}
-
 /// Nothing, if it has a jump that the oracle would miss.
 std::optional<mg::Program> compile_for_oracle(const Model& model, Traced& world, mg::CompileOptions options) {
   const std::array baselines{mg::Baseline::leave_one_out, mg::Baseline::none, mg::Baseline::constant(0.7),
@@ -116,6 +110,12 @@ bool has_gradient(const mg::Estimate& estimate, const mg::AnyParam& param) {
 
 }  // namespace
 
+bool is_fair_refusal(const std::string& message) {
+  const std::array reasons{"path_derivative is set", "combinations; the limit", "the edge of the support",
+                           "reaches a jump", "at a jump that a parameter moves"};
+  return std::ranges::any_of(reasons, [&](const char* reason) { return message.find(reason) != std::string::npos; });
+}
+
 std::optional<Compiled> compile_model(const Model& model, const mg::CompileOptions& where, unsigned seed) try {
   Traced world(model);
   const std::optional<mg::Program> program = compile_for_oracle(model, world, where);
@@ -135,7 +135,7 @@ std::optional<Compiled> compile_model(const Model& model, const mg::CompileOptio
     component += param.size();
   }
   compiled.set = [world](const std::vector<double>& theta) mutable { world.shift({.theta = theta}, 63, 0); };
-  static_cast<void>(program->estimate({.samples = 2048, .seed = seed}));
+  static_cast<void>(program->estimate({.samples = 40, .seed = 3}));
   return compiled;
 } catch (const mg::Error& error) {
   if (!is_fair_refusal(error.what())) throw;

@@ -17,8 +17,11 @@ struct Compiled {
   std::function<void(const std::vector<double>&)> set{};  // all the parameters
 };
 
-/// Nothing, if the library refuses the model for one of the reasons that the generator can give it. The program has
-/// run once at other inputs, which fills its moving average and must leave nothing stale.
+/// Whether the generator can give the library this reason to refuse a model, or a sample of it.
+bool is_fair_refusal(const std::string& message);
+
+/// Nothing, after a fair refusal. The program has run once at other inputs, which fills its moving average and must
+/// leave nothing stale.
 std::optional<Compiled> compile_model(const Model& model, const mg::CompileOptions& where, unsigned seed);
 
 }  // namespace random_models

@@ -196,6 +196,22 @@ class Replay {
   Id rank_of(Id threshold) { return copy_of(candidates_.rank_of(threshold), 0); }
   Id is_picked(Id threshold) { return equal(rank_of(threshold), picked_.rank); }
 
+  /// Whether its root can be computed before any outcome of its pivot. One may be in another element of a vector.
+  bool has_early_root(Id threshold) {
+    const auto [entry, is_new] = early_roots_.try_emplace(threshold, true);
+    const Threshold& t = forms_.thresholds.at(threshold);
+    std::unordered_set<Id> seen;
+    for (std::vector<Id> waiting(is_new ? 1 : 0, t.root); !waiting.empty() && entry->second;) {
+      const Id id = waiting.back();
+      waiting.pop_back();
+      const bool is_state = s_[id].op == Op::carried && s_.graph().encloses(s_.region(id), s_.region(threshold));
+      if (id < t.pivot.source || is_state || !seen.insert(id).second) continue;
+      entry->second = !forms_.thresholds.contains(id);
+      std::ranges::copy(replay_inputs(s_, forms_, id), std::back_inserter(waiting));
+    }
+    return entry->second;
+  }
+
   /// Whether the picked threshold of the same pivot lies past this one.
   Id comes_before(Id threshold) {
     const Pivot& pivot = forms_.thresholds.at(threshold).pivot;
@@ -210,7 +226,7 @@ class Replay {
     Id picked = picked_.root;
     for (const Id other : siblings) {
       if (line_ == nullptr && siblings.size() <= 16 && among_.contains(other) &&
-          s_.region(other) == s_.region(threshold))
+          s_.region(other) == s_.region(threshold) && has_early_root(other))
         picked = s_.select(is_picked(other), root_of(other), picked);
     }
     const Id rounding = s_.constant(s_.symbols().precision == Precision::float32 ? 0x1p-18 : 0x1p-44);
@@ -246,6 +262,7 @@ class Replay {
   std::unordered_set<Id> split_, moved_;
   std::map<Pivot, std::set<Id>> on_pivot_;
   std::unordered_map<int, Id> copies_;  // by key
+  std::map<Id, bool> early_roots_;
   std::map<LoopId, LoopId> loops_;
   std::vector<int> without_next_;
   std::vector<LoopId> without_running_;

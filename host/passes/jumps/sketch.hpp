@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 
+#include "host/ir/limits.hpp"
 #include "host/passes/jumps/signs.hpp"
 
 namespace montegrad::passes::jumps {
@@ -23,6 +25,8 @@ void work_up(int root, Done is_done, Needs needs, Make make) {
       for (const int needed : needs(key)) {
         if (!is_done(needed)) stack.push_back(needed);
       }
+      if (stack.size() > 8 * std::size_t{ir::limits::derived_operations})
+        throw std::logic_error("montegrad made a cycle");
       if (stack.size() > size) continue;
       make(key);
     }

@@ -211,12 +211,16 @@ Id Solver::in_loop(Question q, LoopId id) {
   const bool is_after = !s_.graph().encloses(id, s_.region(plainly(q)));
   if (is_after) {
     const auto is_later_loop = [&](Id x) { return s_[x].op == Op::result && s_[x][1] > node; };
-    if (!s_.graph().encloses(s_.region(plainly(q)), id) || s_.reads(plainly(q), node, is_later_loop)) throw Unsolved{"what it compares passes through more than one loop"};
+    if (!s_.graph().encloses(s_.region(plainly(q)), id) || s_.reads(plainly(q), node, is_later_loop))
+      throw Unsolved{"what it compares passes through more than one loop"};
     q = with_swaps(q, [&](Id x) { return s_[x].op == Op::result && s_[x][1] == node ? s_[x][0] : none; });
   }
   const auto at_first = [&] {
-    const Question first = with_swaps(q, [&](Id x) { return is_state(x) ? s_[x][0] : x == index ? s_.integer(0) : none; });
-    if (s_.graph().encloses(id, s_.region(plainly(first)))) throw Unsolved{"what it compares passes through more than one loop"};
+    const Question first = with_swaps(q, [&](Id x) {
+      return is_state(x) ? s_[x][0] : x == index ? s_.integer(0) : none;
+    });
+    if (s_.graph().encloses(id, s_.region(plainly(first))))
+      throw Unsolved{"what it compares passes through more than one loop"};
     return ask(first);
   };
 
