@@ -34,7 +34,7 @@ Tails Tails::unless(Bool is_before, Bool is_past) const {
 }
 
 Real standardised(Real x, Real loc, Real scale) {
-  return select_smooth(abs(x) == infinity, stop_gradient(x), (x - loc) / scale);
+  return detail::select_at_limit(abs(x) == infinity, stop_gradient(x), (x - loc) / scale);
 }
 
 Real with_ends(const Arguments& arguments, Real p, Real inside, const Support& support) {

@@ -19,7 +19,8 @@ Real Uniform::entropy() const { return log(width_); }
 
 Real Uniform::draw() const {
   Arguments{name, place_}.warn_if_unresolved(width_ / abs(low_));
-  return detail::held_below(low_ + width_ * standard_uniform(), high_);
+  const Real x = low_ + width_ * standard_uniform();
+  return detail::select_at_limit(x > high_, high_, x);
 }
 
 Real kl_divergence(const Uniform& p, const Uniform& q) {

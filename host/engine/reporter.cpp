@@ -173,10 +173,10 @@ void Reporter::use_tallies(const Tally& tally, std::uint64_t seed, detail::Avera
                            detail::EstimateState& state) const {
   const ir::Symbols& symbols = build_.schedule->symbols();
   for (int number = 0; number < std::ssize(symbols.tallies); ++number) {
-    const auto& [length, warning, other, only_if_constant] = symbols.tallies[number];
+    const auto& [length, warning, other, least_share, only_if_constant] = symbols.tallies[number];
     const double mean = warning.empty() || only_if_constant ? 0 : tally(number)[0];
     if (mean == 0) continue;
-    const double noticeable = 0.05 / std::sqrt(static_cast<double>(state.samples));
+    const double noticeable = std::max(0.05 / std::sqrt(static_cast<double>(state.samples)), least_share);
     if (other == ir::none || std::min(mean, tally(other)[0]) > noticeable) state.warnings.push_back(warning);
   }
   if (average != nullptr && average->update(tally(build_.hooks.credit_tally), tally(build_.hooks.count_tally), seed)) {

@@ -24,7 +24,7 @@ enum class Seam : std::uint8_t {
   smooth,
   kink,        // the arms meet, by the user's promise
   in_sampler,  // it may jump, but what the model sees is the draw
-  rounding,    // only rounding ever selects the first arm
+  rounding,    // only rounding or an infinity selects the first arm
   support,     // the other arm is the -inf of a log density
 };
 

@@ -62,6 +62,7 @@ struct TallyInfo {
   int length = 1;
   std::string warning;            // given if the mean is not zero
   int only_if_common_with = -1;   // another tally; then both must be large enough to show beside the errors
+  double least_share = 0;         // and at least this
   bool only_if_constant = false;  // then the warning is given if every batch has the same mean
 };
 

@@ -19,15 +19,14 @@ struct WithTerms {
 };
 
 /// A jump that can have no term is left to the score function. That changes which others need one, so it starts again.
-WithTerms try_terms(const Graph& graph, Estimator estimator, bool allows_tangents, bool& met_a_tangent) {
+WithTerms try_terms(const Graph& graph, Estimator estimator, bool allows_risks, bool& met_a_risk) {
   WithTerms tried{.plan = {.adds_terms = true}};
   while (!tried.terms.graph) {
     tried.chosen = choose_estimators(graph, estimator, tried.draws, tried.plan);
     std::vector<Id> jumps;
     for (const auto& [node, description] : tried.plan.with_terms) jumps.push_back(node);
-    tried.terms =
-        jumps.empty() ? BoundaryTerms{tried.chosen} : add_boundary_terms(tried.chosen, jumps, allows_tangents);
-    met_a_tangent |= tried.terms.refused_a_tangent;
+    tried.terms = jumps.empty() ? BoundaryTerms{tried.chosen} : add_boundary_terms(tried.chosen, jumps, allows_risks);
+    met_a_risk |= tried.terms.refused_a_risk;
     if (!tried.terms.graph && tried.terms.unsolved.empty()) throw std::logic_error("montegrad lost a jump");
     tried.plan.unsolved.merge(tried.terms.unsolved);
   }
@@ -39,13 +38,13 @@ WithTerms with_terms(const Graph& trace, Estimator estimator, const BaselineSpec
   const bool has_guess = baseline.kind == BaselineSpec::Kind::constant ||
                          std::ranges::any_of(trace.symbols->draws, &ir::DrawInfo::has_critic);
   const Graph graph = has_guess ? ir::Rewriter(trace).run() : split_costs(trace);
-  bool met_a_tangent = false;
+  bool met_a_risk = false;
   try {
-    return try_terms(graph, estimator, false, met_a_tangent);
+    return try_terms(graph, estimator, false, met_a_risk);
   } catch (const MovedJump&) {
-    if (!met_a_tangent) throw;
+    if (!met_a_risk) throw;
   }
-  return try_terms(graph, estimator, true, met_a_tangent);
+  return try_terms(graph, estimator, true, met_a_risk);
 }
 
 std::vector<std::string> notes_on(const WithTerms& made) {

@@ -48,8 +48,8 @@ Real detail::select_smooth(Bool condition, Real a, Real b) {
   return choose(Tracer::current(), ir::Seam::smooth, condition, a, b);
 }
 
-Real detail::held_below(Real x, Real bound) {
-  return choose(Tracer::current(), ir::Seam::rounding, x > bound, bound, x);
+Real detail::select_at_limit(Bool condition, Real at_limit, Real usual) {
+  return choose(Tracer::current(), ir::Seam::rounding, condition, at_limit, usual);
 }
 
 Real floor(Real x, Place place) { return round<Real>(Op::floor, x, place); }

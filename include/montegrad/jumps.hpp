@@ -28,8 +28,8 @@ Vector select_continuous(Bool condition, const Vector& a, const Vector& b);
 namespace detail {
 /// For two ways to compute one function, whose slopes meet too.
 Real select_smooth(Bool condition, Real a, Real b);
-/// min(x, bound), where only rounding can take x past the bound.
-Real held_below(Real x, Real bound);
+/// For a branch that only rounding or an infinity takes, so that it is `usual` to a boundary term.
+Real select_at_limit(Bool condition, Real at_limit, Real usual);
 }  // namespace detail
 
 Real floor(Real x, Place place = Place::current());

@@ -118,7 +118,16 @@ std::vector<Place> find_logs_of_inputs(const Graph& graph) {
 
 Graph watch_moved_zeros(Graph graph, const std::vector<Place>& logs_of_inputs) {
   const Flags parametric = find_parametric(graph);
-  const Flags hidden = find_hidden_logs(graph, parametric);
+  Flags hidden = find_hidden_logs(graph, parametric);
+  if (std::ranges::count(graph.nodes, Op::unchecked, &Node::op) > 0) {
+    // The logs that find the root of a jump are not the model's.
+    const Flags own = ir::find_upstream(
+        graph, [&](Id id) { return ir::is_effect(graph[id].op) && graph[id].op != Op::tally; },
+        [](const Node& node, std::size_t k) {
+          return node.op != Op::unchecked && (node.op != Op::with_faults || k == 0);
+        });
+    std::ranges::transform(hidden, own, hidden.begin(), std::logical_and());
+  }
   const bool has_work = std::ranges::count(hidden, 1) > 0 ||
                         std::ranges::any_of(graph.nodes, [&](const Node& node) { return needs_motion(graph, node); });
   if (!has_work) return graph;

@@ -25,8 +25,8 @@ namespace {
 /// One try at all the jumps, with the line or without.
 class TermAdder {
  public:
-  TermAdder(const Graph& graph, const std::vector<Id>& jumps, bool allows_tangents)
-      : s_(graph), jumps_(jumps), allows_tangents_(allows_tangents), plain_work_(work_since(0)) {}
+  TermAdder(const Graph& graph, const std::vector<Id>& jumps, bool allows_risks)
+      : s_(graph), jumps_(jumps), allows_risks_(allows_risks), plain_work_(work_since(0)) {}
 
   /// If it fails, it adds to `excluded` the normals that were in the way, and says whether there were any.
   bool try_line(Flags& excluded) {
@@ -69,7 +69,15 @@ class TermAdder {
   }
 
   BoundaryTerms result;
-  bool has_doubts = false;  // a run may fail, though the derivative exists
+
+  /// Whether a run may fail, though the derivative exists.
+  bool doubted() const { return !doubted_.empty(); }
+  void refuse_doubts() {
+    if (doubted_.empty()) return;
+    result.graph.reset();
+    result.refused_a_risk = true;
+    for (const Id jump : doubted_) result.unsolved[jump] = "the factor of its draw may be 0";
+  }
 
  private:
   /// Of the nodes from `first` on, for one sample.
@@ -108,11 +116,11 @@ class TermAdder {
     std::map<LoopId, std::vector<Id>> by_scope;
     for (const Id threshold : uses.thresholds()) {
       const Threshold& t = forms_.thresholds[threshold];
-      if (t.is_tangent && !allows_tangents_) at_fault_.insert(threshold);
+      if (t.is_tangent && !allows_risks_) at_fault_.insert(threshold);
       by_scope[uses.scope_of(threshold, t.pivot)].push_back(threshold);
     }
-    result.refused_a_tangent = !at_fault_.empty();
-    if (result.refused_a_tangent) throw Unsolved{"its boundary term would have infinite variance"};
+    result.refused_a_risk = !at_fault_.empty();
+    if (result.refused_a_risk) throw Unsolved{"its boundary term would have infinite variance"};
     widen_shared_scopes(by_scope);
     for (const auto& [scope, thresholds] : by_scope) {
       at_fault_ = {thresholds.begin(), thresholds.end()};
@@ -148,7 +156,7 @@ class TermAdder {
         if (candidates.scope() != ir::top) weight = s_.select(counts, weight, zero);
         // A root is computed even in an arm that is not selected, whose checks must not fire.
         const Id pull = s_.call(Op::unchecked, s_.select(counts, c.pull, zero));
-        terms.emplace_back(k, s_.make(Op::attach, {zero, pull, weight}));
+        terms.emplace_back(k, s_.make(Op::attach, {zero, pull, s_.call(Op::unchecked, weight)}));
       }
     };
     bool replays_all = candidates.can_list() && candidates.count() * s_.graph().size() < most_looked_at;
@@ -168,9 +176,37 @@ class TermAdder {
       add_term(candidates.thresholds(), candidates.pick());
       for (const Id threshold : candidates.thresholds()) picked_among_[threshold] = candidates.count();
     }
+    constexpr int most_watched = 4;
+    if (candidates.can_list() && candidates.count() <= most_watched && (!line_ || line_->has_other_noise)) {
+      for (const Id threshold : candidates.thresholds())
+        watch_for_a_narrow_pivot(candidates.list(threshold)[0].root, threshold, candidates.scope());
+    }
     for (const auto& [objective, term] : terms)
       s_.inside(candidates.scope(),
                 [&, k = objective, cost = term] { return s_.make(Op::cost, {cost}, with::objective(k)); });
+  }
+
+  /// If many samples are far out of the pivot's reach on each side of a jump, the few within it may never be drawn.
+  void watch_for_a_narrow_pivot(Id root, Id threshold, LoopId scope) {
+    if (!s_.has_spread(forms_.thresholds[threshold].root)) return;
+    constexpr double far = 300, least_share = 0.005;
+    const std::string warning =
+        s_[threshold].place.text() +
+        ": in many samples the draw that this jump's boundary term is taken along moves it far less than other noise "
+        "does, so the gradient may miss their part. Make the draw with the largest effect the last, and give the "
+        "compared value a draw that nothing else uses.";
+    auto& tallies = s_.edit_symbols().tallies;
+    const int below = ir::append(tallies, {}),
+              above =
+                  ir::append(tallies, {.warning = warning, .only_if_common_with = below, .least_share = least_share});
+    const Id size = s_.call(Op::abs, root),
+             is_far = s_.both(s_.less(s_.constant(far), size), s_.less(size, s_.infinity()));
+    const Id share = s_.select(is_far, s_.constant(1 / ir::repeats_of(s_.graph(), scope)), s_.constant(0));
+    const Id if_above = s_.select(s_.less(root, s_.constant(0)), s_.constant(0), share);
+    s_.inside(scope, [&] {
+      s_.make(Op::tally, {s_.sub(share, if_above)}, with::tally(below));
+      return s_.make(Op::tally, {if_above}, with::tally(above));
+    });
   }
 
   void finish() {
@@ -179,7 +215,7 @@ class TermAdder {
       bool has_checks = false;
       visit_form(jump, [&](Id id) {
         has_checks |= forms_.checks.contains(id);
-        has_doubts |= forms_.doubts.contains(id);
+        if (forms_.doubts.contains(id)) doubted_.insert(jump);
         if (forms_.preconditions.contains(id)) require_once(s_[id]);
       });
       if (has_checks) checked[jump] = s_.make(Op::with_faults, {jump, forms_.of[jump]});
@@ -225,32 +261,36 @@ class TermAdder {
 
   Sketch s_;
   const std::vector<Id>& jumps_;
-  bool allows_tangents_;
+  bool allows_risks_;
   double plain_work_;
   Forms forms_;
   std::optional<Line> line_;
   std::set<Id> at_fault_;  // the thresholds whose terms are being added
-  std::set<Id> required_;
+  std::set<Id> required_, doubted_;
   std::map<Id, double> picked_among_;
 };
 
 }  // namespace
 }  // namespace jumps
 
-BoundaryTerms add_boundary_terms(const Graph& graph, const std::vector<Id>& jumps, bool allows_tangents) {
+BoundaryTerms add_boundary_terms(const Graph& graph, const std::vector<Id>& jumps, bool allows_risks) {
   constexpr int most_lines = 4;
   BoundaryTerms on_line;
   Flags excluded(graph.size());
   for (int k = 0; k < most_lines; ++k) {
-    jumps::TermAdder adder(graph, jumps, allows_tangents);
+    jumps::TermAdder adder(graph, jumps, allows_risks);
     const bool can_try_fewer = adder.try_line(excluded);
     on_line = std::move(adder.result);
-    if (on_line.graph && !adder.has_doubts) return on_line;
+    if (on_line.graph && !adder.doubted()) return on_line;
     if (!can_try_fewer) break;
   }
-  jumps::TermAdder adder(graph, jumps, allows_tangents);
+  jumps::TermAdder adder(graph, jumps, allows_risks);
   adder.try_edges();
-  return on_line.graph && (!adder.result.graph || adder.has_doubts) ? on_line : std::move(adder.result);
+  if (adder.result.graph && !adder.doubted()) return std::move(adder.result);
+  if (allows_risks) return on_line.graph ? on_line : std::move(adder.result);
+  adder.result.refused_a_risk |= on_line.graph.has_value();
+  adder.refuse_doubts();
+  return std::move(adder.result);
 }
 
 }  // namespace montegrad::passes

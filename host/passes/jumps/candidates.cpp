@@ -166,7 +166,7 @@ Id Candidates::draw_chance(const Threshold& t, Id& pull) {
   const auto at = [&](Id of, Id latent) {
     return s_.substitute(of, x, [&](Id id) { return id == x ? latent : none; });
   };
-  const Id log_q = at(density.log_density, t.root), log_own = density.log_density;
+  const Id log_q = at(density.log_density, t.root), log_own = s_.make(Op::min, {density.log_density, s_.constant(40)});
   const Id chance = s_.call(Op::exp, s_.make(Op::min, {s_.sub(log_q, log_own), zero}));
 
   const Id value = at(density.value, t.root), is_below = s_.less(x, t.root);

@@ -14,13 +14,14 @@ struct BoundaryTerms {
   std::optional<ir::Graph> graph;
   /// By jump: how its term is found, or else why it can have none.
   std::map<ir::Id, std::string> methods, unsolved;
-  bool refused_a_tangent = false;
+  bool refused_a_risk = false;
   double normals_on_line = 0;  // 0 if there is no line
   double steps_on_line = 0;    // the same, with a vector of them as one
 };
 
 /// `jumps` are the comparisons, roundings and searches that a parameter moves, in a graph whose estimators are chosen.
-/// A term whose variance is infinite gets a warning if `allows_tangents`, and otherwise its jump is unsolved.
-BoundaryTerms add_boundary_terms(const ir::Graph& graph, const std::vector<ir::Id>& jumps, bool allows_tangents);
+/// A term may have infinite variance, or fail in a sample where its pivot has no effect. Unless it `allows_risks`, that
+/// jump is unsolved.
+BoundaryTerms add_boundary_terms(const ir::Graph& graph, const std::vector<ir::Id>& jumps, bool allows_risks);
 
 }  // namespace montegrad::passes

@@ -19,6 +19,7 @@ Id Solver::along(Question q, Attempt a) {
   if (--steps_left_ < 0) throw Unsolved{"what it compares has too many branches"};
   q = q.of(opened(q.x, r), opened(q.level, r));
   const Response x = r.of(q.x), level = r.of(q.level);
+  if (q.x == q.level) return s_.boolean(q.asks == Question::Asks::at_least);
   if (!x.moves() && !level.moves()) {
     if (a.only_threshold != nullptr) throw Unsolved{"it cannot be solved for any one draw"};
     return ask(q);
@@ -33,16 +34,39 @@ Id Solver::along(Question q, Attempt a) {
     if (const Id found = peel(q, a); found != none) return found;
     if (const Id found = distribute(q, a); found != none) return found;
   }
+  if (const Id found = x.kind == Response::Kind::exponential ? cancel(q, r) : none; found != none) return found;
   if (x.has_slope() && (is_alone || level.kind == x.kind)) return by_slope(q, a);
   if (const Id found = distribute(q, a); found != none) return found;
   if (const Id found = is_alone ? none : distribute(q.reversed(), a); found != none) return s_.invert(found);
   if (const Id found = a.only_threshold != nullptr ? none : split_inside(q, r); found != none) return found;
 
   obstacle_ = x.has_slope() && !is_alone ? q.level : q.x;
-  const Op op = s_[obstacle_].op;
-  throw Unsolved{op == Op::attach || op == Op::stop_gradient || op == Op::draw || op == Op::result || op == Op::carried
-                     ? "it cannot be solved for any one draw"
-                     : fmt::format("it cannot be solved for a draw through this {}", ir::info(op).name)};
+  switch (const Op op = s_[obstacle_].op) {
+    case Op::add:
+    case Op::sub:
+    case Op::mul:
+    case Op::row_sum: throw Unsolved{"its draw is used more than once, and not affinely"};
+    default:
+      if (!ir::is_elementwise(op) || op == Op::select) throw Unsolved{"it cannot be solved for any one draw"};
+      throw Unsolved{fmt::format("it cannot be solved for a draw through this {}", ir::info(op).name)};
+  }
+}
+
+/// Compares x with c * x, where x keeps its sign. `none` if that is not the question.
+Id Solver::cancel(Question q, Responses& r) {
+  const Id one = s_.constant(1);
+  for (const bool is_level : {true, false}) {
+    const Node product = s_[is_level ? q.level : q.x];
+    const Id shared = is_level ? q.x : q.level;
+    for (std::size_t k = 0; product.op == Op::mul && k < 2; ++k) {
+      if (opened(product[k], r) != shared || r.moves(product[1 - k])) continue;
+      const Question left = is_level ? q.of(one, product[1 - k]) : q.of(product[1 - k], one);
+      const Id if_positive = ask(left);
+      r.hold_still(s_.less(shared, s_.constant(0)));
+      return by_sign(shared, if_positive, s_.sign(shared).negative ? ask(q.of(left.level, left.x)) : none);
+    }
+  }
+  return none;
 }
 
 /// The same value without its marks, and as arithmetic on single elements where only one of a vector moves.
@@ -125,7 +149,8 @@ Id Solver::peel_factor(Question q, Id factor, bool divides, Attempt a) {
 
 /// Where the factor of the pivot is 0, the jump is up to the noise in the level.
 Id Solver::without_factor(Question q, Id factor) {
-  constexpr int most_in_a_row = 3;
+  // An indicator or a count is often 0. A scale seldom is, several times over.
+  const int most_in_a_row = s_.has_spread(factor) || s_[factor].is_fixed() ? 3 : 100;
   // The product is 0, but it still has a derivative in the factor.
   q.x = s_.is_parametric(factor) ? s_.make(Op::attach, {s_.constant(0), factor, q.x}) : s_.constant(0);
   if (line_ != nullptr) line_->hold_still(q.x);
@@ -252,6 +277,7 @@ Id Solver::by_slope(Question q, Attempt a) {
   const Id slope = s_.sub(r.slope(q.x), r.slope(q.level));
   Id gap = s_.sub(q.x, q.level);
   if (x.kind == Response::Kind::exponential) {
+    r.hold_still(s_.less(q.x, zero));  // it keeps its sign
     const Id size = signed_as(q.x, s_.sign(q.x), q.x), other = signed_as(q.x, s_.sign(q.x), q.level);
     gap = s_.select(s_.less(zero, other), s_.call(Op::log, s_.div(size, other)), s_.infinity());
   }
@@ -269,7 +295,7 @@ Id Solver::by_slope(Question q, Attempt a) {
   if (has_other_noise_) return require(found, has_slope, slope, Check::doubt);
   // A path whose every scale is 0 is no model of noise, and is not worth a check at each step.
   if (s_.region(found) != ir::top && !s_.reads(slope, 0, [&](Id id) { return s_[id].op == Op::noise; })) return found;
-  return require(found, s_.either(has_slope, s_.invert(s_.make(Op::equal, {gap, zero}))), q.x, Check::atom);
+  return require(found, s_.either(has_slope, s_.invert(s_.make(Op::equal, {gap, zero}))), gap, Check::atom);
 }
 
 Id Solver::by_sign(Id x, Id if_positive, Id if_negative) {

@@ -112,7 +112,8 @@ Response Responses::respond(Id id) {
     case Op::row_sum: return node.length == 1 ? summed(first) : anything;
     case Op::row_cumsum: {
       Response sums = summed(first);
-      sums.reach = std::max(first.reach, Reach::later);
+      const bool is_last = pivot_.element != none && s_.graph().is_constant(pivot_.element, node.length - 1);
+      sums.reach = std::max(first.reach, is_last ? Reach::own : Reach::later);
       return sums;
     }
     case Op::dot:

@@ -171,6 +171,7 @@ Id Sketch::substitute(Id root, Id from, const std::function<Id(Id)>& swap) {
     std::vector<Id> operands = node.operands;
     for (Id& x : operands) x = now[x];
     if (operands == node.operands) return id;
+    if (node.op == Op::sub && operands[0] == operands[1]) return zeros(node.length);
     if (node.op == Op::noise || (node.op == Op::draw && unmarked(id) == id))
       throw Unsolved{"the draws that it compares depend on each other"};
     return node.op == Op::draw ? operands[0] : make(node.op, node.type, node.length, operands, node.attribute);

@@ -10,7 +10,7 @@
 namespace montegrad::passes::jumps {
 namespace {
 
-constexpr int most_pivots_tried = 8;
+constexpr int most_pivots_tried = 12;
 constexpr int longest_unrolled = 16;
 constexpr int deepest_question = 300;
 constexpr int deepest_in_loops = 8;
@@ -144,25 +144,29 @@ Id Solver::of_atom(Question q) {
   const bool starts_a_path = q.asks != Question::Asks::floor && s_[plain].is_same_in_all_samples() &&
                              (levels_.contains(q.x) || levels_.contains(q.level));
   if (depth_ == 1 && !starts_a_path) throw Unsolved{"no continuous draw reaches it"};
-  const Id is_level = s_.make(Op::equal, {q.x, q.asks == Question::Asks::floor ? plain : q.level});
+  const Id level = q.asks == Question::Asks::floor ? plain : q.level;
   // The mark keeps a jump from being its own form.
   const Id answer = plainly(q.of(s_.make(Op::with_faults, {q.x, q.x}), q.level));
-  return require(answer, s_.invert(is_level), q.x, Check::atom);
+  return require(answer, s_.invert(s_.make(Op::equal, {q.x, level})), s_.sub(q.x, level), Check::atom);
 }
 
 Id Solver::require(Id value, Id condition, Id shown, Check check) {
   const ir::CheckInfo doubt{s_.place, "at a jump that a parameter moves, a factor of the noise", "other than 0",
-                            "Leave that draw out with select where it has no effect, or keep its scale above 0."};
-  const ir::CheckInfo atom{s_.place, "at a jump that a parameter moves, a value with no spread", "off the jump",
-                           "The expectation itself jumps there, so it has no derivative. Move the level."};
+                            "In a correlated model, give the compared value a draw that nothing else uses. Otherwise "
+                            "leave the draw out with select where it has no effect."};
+  const ir::CheckInfo atom{
+      s_.place, "at a jump that a parameter moves, the distance from it of a value with no spread", "other than 0",
+      "The expectation itself jumps there, so it has no derivative. Move the level.", ir::CheckInfo::Kind::if_moved};
   const int number = ir::append(s_.edit_symbols().checks, check == Check::atom ? atom : doubt);
-  const Id mark = s_.make(Op::checked, {value, condition, shown}, with::check(number));
+  const Id mark =
+      s_.make(Op::checked, {value, condition, check == Check::atom ? s_.call(Op::abs, shown) : s_.constant(0)},
+              with::check(number));
   (check == Check::precondition ? forms_.preconditions : forms_.checks).insert(mark);
   if (check == Check::doubt) forms_.doubts.insert(mark);
   return mark;
 }
 
-/// Those of the innermost loop first, and raw noise before draws. It also finds the latest loop whose state is read.
+/// The latest first, and those of the innermost loop. It also finds the latest loop whose state is read.
 std::vector<Pivot> Solver::pivots_of(Question q, LoopId& with_state) {
   const LoopId here = s_.region(plainly(q));
   std::map<Id, Id> seen;  // with the element that is read, if it is known
@@ -195,14 +199,18 @@ std::vector<Pivot> Solver::pivots_of(Question q, LoopId& with_state) {
       for (const Id x : node.operands) visit(x, s_[x].length == node.length ? seen[id] : none);
     }
   }
-  std::ranges::stable_sort(found, {}, [&](const Pivot& p) {
-    return std::pair(-s_.loop(s_.region(p.source)).depth, s_[p.source].op == Op::draw);
-  });
+  // A draw was found before the noise of its own sampler, which is the better pivot.
+  for (std::size_t k = 1; k < found.size(); ++k) {
+    const Node &draw = s_[found[k - 1].source], &noise = s_[found[k].source];
+    if (draw.op == Op::draw && noise.op == Op::noise && s_.symbols().sites[noise.site()].draw == draw.draw())
+      std::swap(found[k - 1], found[k]);
+  }
+  std::ranges::stable_sort(found, {}, [&](const Pivot& p) { return -s_.loop(s_.region(p.source)).depth; });
   return found;
 }
 
 Id Solver::in_loop(Question q, LoopId id) {
-  const Level level(loop_depth_, deepest_in_loops, "some steps of its loop change what it compares with no new draw");
+  const Level level(loop_depth_, deepest_in_loops, "what it compares can change in a loop's step with no new draw");
   const Id index = s_.loop(id).index, node = s_.loop(id).node, running = s_.loop(id).running;
   const auto is_state = [&](Id x) { return s_[x].op == Op::carried && s_.region(x) == id; };
   const auto with_swaps = [&](Question about, const std::function<Id(Id)>& swap) {

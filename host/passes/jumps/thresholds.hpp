@@ -76,6 +76,7 @@ class Solver {
   // peel.cpp: for one pivot
   Id along(Question q, Attempt a);
   Id opened(Id id, Responses& responses);
+  Id cancel(Question q, Responses& responses);
   Id peel(Question q, Attempt a);
   Id peel_factor(Question q, Id factor, bool divides, Attempt a);
   Id peel_power(Question q, Id power, Attempt a);

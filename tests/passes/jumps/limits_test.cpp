@@ -83,7 +83,12 @@ TEST_F(JumpLimits, APivotWithNoEffectIsAnErrorAndNotAZero) {
     const auto step = [](Int, Real x) { return sin(x) + max(x, 0) * mg::standard_normal(); };
     return one_if(mg::fold(9, normal(), step) > level);
   });
-  expect_error([&] { program.estimate(); }, {"a factor of the noise is 0", "keep its scale above 0"});
+  expect_error([&] { program.estimate(); }, {"a factor of the noise is 0", "a draw that nothing else uses"});
+  // Where the score function covers the model, it is used.
+  const auto scorable = [&] {
+    return one_if(normal(level, max(normal(), 0.5)) * max(sin(normal()), 0) + sin(normal(level)) > 0);
+  };
+  EXPECT_NO_THROW(on_cpu(scorable, boundary).estimate());
 }
 
 TEST_F(JumpLimits, ATangentIsScoredIfItCanBeAndOtherwiseWarns) {
@@ -93,6 +98,41 @@ TEST_F(JumpLimits, ATangentIsScoredIfItCanBeAndOtherwiseWarns) {
   EXPECT_TRUE(scored.estimate().warnings().empty());
   EXPECT_TRUE(support::has_warning(on_cpu([&] { return ring(0, level); }).estimate(), "infinite variance"));
   EXPECT_TRUE(on_cpu([&] { return one_if(square(normal()) > level); }).estimate().warnings().empty());
+}
+
+TEST_F(JumpLimits, ADrawThatHardlyMovesTheJumpWarns) {
+  for (const double jitter : {1e-9, 0.1}) {
+    const mg::Program program = on_cpu([&] {
+      const Real wide = mg::sample(mg::Gamma(1, 1));
+      return one_if(wide + jitter * mg::standard_normal() > level);
+    });
+    EXPECT_EQ(support::has_warning(program.estimate(), "largest effect the last"), jitter < 0.1);
+  }
+}
+
+TEST_F(JumpLimits, AVolatilityThatIsOftenTinyWarnsUnlessThePriceHasItsOwnDraw) {
+  for (const bool has_own_draw : {false, true}) {
+    const auto step = [&](Int, auto state) {
+      const auto [x, v] = state;
+      const Real scale = sqrt(max(v, 1e-8) / 12), z = normal(), w = -0.6 * z + 0.8 * normal();
+      return std::tuple{x + scale * (has_own_draw ? w : z), v + (0.04 - v) / 8 + 0.6 * scale * (has_own_draw ? z : w)};
+    };
+    const auto digital = [&] { return one_if(std::get<0>(mg::fold(12, std::tuple{0.0, 0.04}, step)) > level - 0.4); };
+    EXPECT_NE(support::has_warning(on_cpu(digital).estimate({.samples = 1 << 14}), "may miss their part"),
+              has_own_draw);
+  }
+}
+
+TEST_F(JumpLimits, RootsRaiseNoAlarmsOfTheirOwn) {
+  const auto losses = [&] {
+    Real loss = 0;
+    for (int name = 0; name < 3; ++name) loss += select(normal() < 0.3, mg::sample(mg::Beta(2, 3)), 0.0);
+    return one_if(loss > level);
+  };
+  EXPECT_EQ(on_cpu(losses).estimate().warnings(), std::vector<std::string>());
+  const auto exercise = [&] { return mg::sum(3, [&](Int i) { return one_if(max(normal(), 0) > level * Real(i)); }); };
+  const mg::Statistic slope = on_cpu(exercise).estimate().grad(level);
+  EXPECT_NEAR(slope.mean, -bell(0.3) - 2 * bell(0.6), 5 * slope.std_error);
 }
 
 TEST_F(JumpLimits, ATermWithNoVarianceReportsItsRounding) {

@@ -49,6 +49,14 @@ TEST_P(BarrierSpellings, InALoopAreOneThresholdOnALine) {
     return one_if(lowest > exp(x[3]));
   };
   expect_barrier(lowest_price, "line through 20 normals.");
+  const Function from_any_spot = [](const Vector& x) {
+    const auto step = [&](Int, auto state) {
+      const Real next = std::get<0>(state) * exp(x[1] + x[2] * mg::standard_normal());
+      return std::tuple{next, std::get<1>(state) && next < x[0] * -exp(x[3] - x[0])};
+    };
+    return one_if(std::get<1>(mg::fold(20, std::tuple{-x[0], true}, step)));
+  };
+  expect_barrier(from_any_spot, "line through 20 normals.");
   const Function knocked_out = [](const Vector& x) {
     const auto [level, is_out] = mg::fold(20, std::tuple{x[0], false}, [&](Int, auto state) {
       const Real next = std::get<0>(state) + x[1] - x[2] * mg::standard_normal();
@@ -175,12 +183,33 @@ TEST_P(JumpsOnPaths, ACompoundSumWithAnAtom) {
                     return select(is_claim, mg::sample(mg::Exponential(x[2])), 0.0);
                   }) > x[0]);
   };
-  expect_terms(claims, {1, 0.3, 1.2}, [](const Point& x) {
-    double sum = 0;
-    for (int n = 1; n <= 5; ++n)
-      sum += boost::math::binomial_coefficient<double>(5, n) * std::pow(x[1], n) * std::pow(1 - x[1], 5 - n) *
-             boost::math::gamma_q(n, x[0] * x[2]);
-    return sum;
+  const Function as_products = [](const Vector& x) {
+    Real loss = 0;
+    for (int i = 0; i < 5; ++i) loss += one_if(mg::standard_uniform() < x[1]) * mg::sample(mg::Exponential(x[2]));
+    return one_if(loss > x[0]);
+  };
+  for (const Function& model : {claims, as_products})
+    expect_terms(model, {1, 0.3, 1.2}, [](const Point& x) {
+      double sum = 0;
+      for (int n = 1; n <= 5; ++n)
+        sum += boost::math::binomial_coefficient<double>(5, n) * std::pow(x[1], n) * std::pow(1 - x[1], 5 - n) *
+               boost::math::gamma_q(n, x[0] * x[2]);
+      return sum;
+    });
+}
+
+TEST_P(JumpsOnPaths, DemandThatIsOftenNone) {
+  const Function model = [](const Vector& x) {
+    const auto step = [&](Int, Real stock) {
+      const Real left = stock - max(normal(0.5), 0);
+      return mg::add_cost(one_if(left < x[0])), select(left < x[0], x[1], left);
+    };
+    return 0 * mg::fold(2, x[1], step);
+  };
+  expect_terms(model, {1, 2}, [](const Point& x) {
+    const double room = x[1] - x[0], first = above(room - 0.5);
+    return first * (1 + first + below(-0.5)) +
+           integral(0, room, [&](double d) { return bell(d - 0.5) * above(room - d - 0.5); });
   });
 }
 

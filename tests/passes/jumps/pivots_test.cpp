@@ -70,6 +70,34 @@ TEST_P(Pivots, EachArmHasItsOwn) {
   expect_terms(mixture, {0.4, 0.3, 1.5}, EXACTLY(x[1] * above(x[0]) + (1 - x[1]) * std::exp(-x[2] * x[0])));
 }
 
+TEST_P(Pivots, ADrawThatCancelsOnOneArm) {
+  const Function wait = [](const Vector& x) {
+    const Real free = mg::sample(mg::Exponential(1)), arrival = mg::sample(mg::Exponential(x[1]));
+    return one_if(max(arrival, free) - arrival > x[0]);
+  };
+  expect_terms(wait, {0.5, 1.5}, EXACTLY(std::exp(-x[0]) * x[1] / (1 + x[1])));
+  const Function drawdown = [](const Vector& x) {
+    const Real price = exp(normal()), peak = max(price, x[1]);
+    return one_if(price > (1 - x[0]) * peak) + 2 * one_if((peak - price) / peak < x[0]);
+  };
+  expect_terms(drawdown, {0.3, 1.2}, EXACTLY(3 * above(std::log((1 - x[0]) * x[1]))));
+  const Function is_largest = [](const Vector& x) {
+    const Real a = normal(x[0]);
+    return one_if(a >= max(a, normal()));
+  };
+  expect_terms(is_largest, {0.5}, EXACTLY(below(x[0] / std::sqrt(2))));
+}
+
+TEST_P(Pivots, ThroughANormalCdfAndAVectorAverage) {
+  for (const double hazard : {0.2, std::log(2.0)})
+    expect_terms(OF(one_if(-log(mg::Normal(0, 1).cdf(normal())) / x[0] < 1)), {hazard}, EXACTLY(-std::expm1(-x[0])));
+  expect_terms(OF(one_if(sum(exp(cumsum(x[1] * mg::standard_normal(2)))) > x[0])), {2.2, 0.5}, [](const Point& x) {
+    const double most = std::log(x[0]) / x[1];
+    return 1 - integral(-9, most,
+                        [&](double z) { return bell(z) * below(std::log(x[0] * std::exp(-x[1] * z) - 1) / x[1]); });
+  });
+}
+
 TEST_P(Pivots, AnEarlierDrawServesIfTheLatestCannot) {
   const Function wavy = [](const Vector& x) {
     const Real a = normal(), b = normal();
