@@ -68,12 +68,14 @@ JAX_CUDA = {
     "normal_score": _jax_cuda(26),
     "funnel_elbo": _jax_cuda(21, "stderr"),
     "logistic_elbo": _jax_cuda(17, "stderr"),
-    "asian_greeks": _jax_cuda(18, "stream+forward", "stream+forward+stderr"),
+    "asian_greeks": _jax_cuda(
+        18, "stream+forward", "stream+forward+stderr", "stream+forward+unroll12"
+    ),
     "gamma_implicit": [THREEFRY, PHILOX],
-    "policy_gradient": _jax_cuda(20),
-    "small_step": [THREEFRY, PHILOX, f"{THREEFRY}+loop"],
-    "heston_greeks": _jax_cuda(19, "forward"),
-    "local_volatility": _jax_cuda(19),
+    "policy_gradient": _jax_cuda(20, "unroll32"),
+    "small_step": [THREEFRY, PHILOX, f"{THREEFRY}+loop", f"{THREEFRY}+loop+graph"],
+    "heston_greeks": _jax_cuda(19, "forward", "forward+unroll8"),
+    "local_volatility": _jax_cuda(19, "unroll8"),
 }
 
 TORCH_CUDA = {
@@ -119,7 +121,11 @@ TRAINING_VARIANTS = {
     ("cpu", "jax"): JAX_TRAINING_CPU,
     ("cpu", "torch"): TORCH_TRAINING_CPU,
     ("cuda", "jax"): {
-        name: [THREEFRY, f"{THREEFRY}+loop", "rbg+loop"] for name in JAX_TRAINING_CPU
+        name: [THREEFRY, f"{THREEFRY}+loop", f"{THREEFRY}+loop+graph", "rbg+loop"]
+        for name in JAX_TRAINING_CPU
+    }
+    | {"policy_network": [THREEFRY, f"{THREEFRY}+graph", f"{THREEFRY}+unroll20+graph"]},
+    ("cuda", "torch"): {
+        name: ["eager", "eager+graph", "compile+graph"] for name in TORCH_TRAINING_CPU
     },
-    ("cuda", "torch"): {name: ["eager", "compile"] for name in TORCH_TRAINING_CPU},
 }
