@@ -1,5 +1,4 @@
-// A pathwise derivative sees only slopes. Where a parameter moves a jump of the cost f, it misses the samples that
-// cross:
+// A pathwise derivative sees only slopes. Where a parameter moves a jump of f, it misses the samples that cross:
 //
 //   d E[f] = E[ df + the sum over thresholds of (f below - f above) dF(r) ],
 //
@@ -15,6 +14,7 @@
 #include <algorithm>
 
 #include "host/ir/work.hpp"
+#include "host/passes/jumps/alarms.hpp"
 #include "host/passes/jumps/jumps.hpp"
 #include "host/passes/jumps/replay.hpp"
 
@@ -178,35 +178,14 @@ class TermAdder {
     }
     constexpr int most_watched = 4;
     if (candidates.can_list() && candidates.count() <= most_watched && (!line_ || line_->has_other_noise)) {
-      for (const Id threshold : candidates.thresholds())
-        watch_for_a_narrow_pivot(candidates.list(threshold)[0].root, threshold, candidates.scope());
+      for (const Id threshold : candidates.thresholds()) {
+        if (s_.has_spread(forms_.thresholds[threshold].root))
+          watch_for_a_narrow_pivot(s_, candidates.list(threshold)[0].root, candidates.scope(), s_[threshold].place);
+      }
     }
     for (const auto& [objective, term] : terms)
       s_.inside(candidates.scope(),
                 [&, k = objective, cost = term] { return s_.make(Op::cost, {cost}, with::objective(k)); });
-  }
-
-  /// If many samples are far out of the pivot's reach on each side of a jump, the few within it may never be drawn.
-  void watch_for_a_narrow_pivot(Id root, Id threshold, LoopId scope) {
-    if (!s_.has_spread(forms_.thresholds[threshold].root)) return;
-    constexpr double far = 300, least_share = 0.005;
-    const std::string warning =
-        s_[threshold].place.text() +
-        ": in many samples the draw that this jump's boundary term is taken along moves it far less than other noise "
-        "does, so the gradient may miss their part. Make the draw with the largest effect the last, and give the "
-        "compared value a draw that nothing else uses.";
-    auto& tallies = s_.edit_symbols().tallies;
-    const int below = ir::append(tallies, {}),
-              above =
-                  ir::append(tallies, {.warning = warning, .only_if_common_with = below, .least_share = least_share});
-    const Id size = s_.call(Op::abs, root),
-             is_far = s_.both(s_.less(s_.constant(far), size), s_.less(size, s_.infinity()));
-    const Id share = s_.select(is_far, s_.constant(1 / ir::repeats_of(s_.graph(), scope)), s_.constant(0));
-    const Id if_above = s_.select(s_.less(root, s_.constant(0)), s_.constant(0), share);
-    s_.inside(scope, [&] {
-      s_.make(Op::tally, {s_.sub(share, if_above)}, with::tally(below));
-      return s_.make(Op::tally, {if_above}, with::tally(above));
-    });
   }
 
   void finish() {
@@ -216,23 +195,17 @@ class TermAdder {
       visit_form(jump, [&](Id id) {
         has_checks |= forms_.checks.contains(id);
         if (forms_.doubts.contains(id)) doubted_.insert(jump);
-        if (forms_.preconditions.contains(id)) require_once(s_[id]);
+        if (forms_.preconditions.contains(id) && required_.insert(s_[id][1]).second) require_once(s_, id);
       });
       if (has_checks) checked[jump] = s_.make(Op::with_faults, {jump, forms_.of[jump]});
       const std::vector<Id> thresholds = thresholds_of(jump);
       result.methods[jump] = describe(thresholds);
-      if (std::ranges::any_of(thresholds, [&](Id t) { return forms_.thresholds[t].is_tangent; })) warn_of_tangent(jump);
+      if (std::ranges::any_of(thresholds, [&](Id t) { return forms_.thresholds[t].is_tangent; }))
+        warn_of_tangent(s_, s_[jump].place);
     }
     result.normals_on_line = line_ ? line_->normals : 0;
     result.steps_on_line = line_ ? line_->steps : 0;
     result.graph = s_.in_order(checked);
-  }
-
-  void require_once(Node check) {
-    if (!required_.insert(check[1]).second) return;
-    s_.place = check.place;
-    const Id zero = s_.make(Op::checked, {s_.constant(0), check[1], check[2]}, check.attribute);
-    s_.inside(ir::top, [&] { return s_.make(Op::cost, {zero}, with::objective(0)); });
   }
 
   std::string describe(const std::vector<Id>& thresholds) const {
@@ -246,15 +219,6 @@ class TermAdder {
     const auto among = picked_among_.find(thresholds[0]);
     if (among != picked_among_.end()) text += fmt::format("; a sample replays one of {} thresholds", among->second);
     return text;
-  }
-
-  void warn_of_tangent(Id jump) {
-    const int tally = s_.edit_symbols().tally_for(s_[jump].place.text() +
-                                                  ": this compares a square with a level that noise can take to 0. The "
-                                                  "two roots meet there, so the boundary term "
-                                                  "has infinite variance, and the gradient's errors may be too small. "
-                                                  "Draw the sum of squares itself, from a Gamma.");
-    s_.inside(ir::top, [&] { return s_.make(Op::tally, {s_.constant(1)}, with::tally(tally)); });
   }
 
   Line* line() { return line_ ? &*line_ : nullptr; }

@@ -1,4 +1,4 @@
-// The pass that adds boundary terms. docs/jumps.md has the method.
+// The pass that adds boundary terms. boundary_terms.cpp opens with the method.
 #pragma once
 
 #include <map>
