@@ -24,8 +24,10 @@ WithTerms try_terms(const Graph& graph, Estimator estimator, bool allows_risks, 
   while (!tried.terms.graph) {
     tried.chosen = choose_estimators(graph, estimator, tried.draws, tried.plan);
     std::vector<Id> jumps;
+    jumps.reserve(tried.plan.with_terms.size());
     for (const auto& [node, description] : tried.plan.with_terms) jumps.push_back(node);
-    tried.terms = jumps.empty() ? BoundaryTerms{tried.chosen} : add_boundary_terms(tried.chosen, jumps, allows_risks);
+    tried.terms = jumps.empty() ? BoundaryTerms{std::make_unique<Graph>(tried.chosen)}
+                                : add_boundary_terms(tried.chosen, jumps, allows_risks);
     met_a_risk |= tried.terms.refused_a_risk;
     if (!tried.terms.graph && tried.terms.unsolved.empty()) throw std::logic_error("montegrad lost a jump");
     tried.plan.unsolved.merge(tried.terms.unsolved);

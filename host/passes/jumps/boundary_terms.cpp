@@ -30,9 +30,9 @@ class TermAdder {
 
   /// If it fails, it adds to `excluded` the normals that were in the way, and says whether there were any.
   bool try_line(Flags& excluded) {
-    line_.emplace(s_, jumps_, excluded);
+    line_ = std::make_unique<Line>(s_, jumps_, excluded);
     if (!line_->responses) return false;
-    Solver solver(s_, jumps_, forms_, &*line_->responses, line_->has_other_noise);
+    Solver solver(s_, jumps_, forms_, line_->responses.get(), line_->has_other_noise);
     try {
       for (const Id jump : jumps_) solver.solve(jump);
       merge_intervals(s_, forms_, *line_->responses);
@@ -124,7 +124,7 @@ class TermAdder {
     widen_shared_scopes(by_scope);
     for (const auto& [scope, thresholds] : by_scope) {
       at_fault_ = {thresholds.begin(), thresholds.end()};
-      Candidates candidates(s_, forms_, uses, line(), scope, thresholds);
+      Candidates candidates(s_, forms_, uses, line_.get(), scope, thresholds);
       if (line_ && !candidates.can_list()) throw Unsolved{"the line has too many thresholds"};
       add_terms_of(candidates, uses);
     }
@@ -148,7 +148,7 @@ class TermAdder {
     std::vector<std::pair<int, Id>> terms;
     const auto add_term = [&](const std::vector<Id>& among, const Candidate& c) {
       const Id zero = s_.constant(0), counts = s_.less(zero, c.chance);
-      const std::vector<Id> sizes = replay_across(s_, forms_, uses, line(), candidates, among, c);
+      const std::vector<Id> sizes = replay_across(s_, forms_, uses, line_.get(), candidates, among, c);
       for (int k = 0; k < std::ssize(sizes); ++k) {
         if (sizes[k] == zero) continue;
         // Either factor may be a NaN where there is no root. Outside loops the mask on one is carried to the other.
@@ -205,7 +205,7 @@ class TermAdder {
     }
     result.normals_on_line = line_ ? line_->normals : 0;
     result.steps_on_line = line_ ? line_->steps : 0;
-    result.graph = s_.in_order(checked);
+    result.graph = std::make_unique<Graph>(s_.in_order(checked));
   }
 
   std::string describe(const std::vector<Id>& thresholds) const {
@@ -221,14 +221,12 @@ class TermAdder {
     return text;
   }
 
-  Line* line() { return line_ ? &*line_ : nullptr; }
-
   Sketch s_;
   const std::vector<Id>& jumps_;
   bool allows_risks_;
   double plain_work_;
   Forms forms_;
-  std::optional<Line> line_;
+  std::unique_ptr<Line> line_;
   std::set<Id> at_fault_;  // the thresholds whose terms are being added
   std::set<Id> required_, doubted_;
   std::map<Id, double> picked_among_;
@@ -251,8 +249,8 @@ BoundaryTerms add_boundary_terms(const Graph& graph, const std::vector<Id>& jump
   jumps::TermAdder adder(graph, jumps, allows_risks);
   adder.try_edges();
   if (adder.result.graph && !adder.doubted()) return std::move(adder.result);
-  if (allows_risks) return on_line.graph ? on_line : std::move(adder.result);
-  adder.result.refused_a_risk |= on_line.graph.has_value();
+  if (allows_risks) return on_line.graph ? std::move(on_line) : std::move(adder.result);
+  adder.result.refused_a_risk |= on_line.graph != nullptr;
   adder.refuse_doubts();
   return std::move(adder.result);
 }

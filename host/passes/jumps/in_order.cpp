@@ -73,6 +73,7 @@ class Sorter {
   Id unroll(const ir::Loop& loop) {
     for (int step = 0; step <= loop.count; ++step) {
       std::vector<Id> state;
+      state.reserve(loop.carried.size());
       for (const Id c : loop.carried) state.push_back(now_[g_[c][step == 0 ? 0 : 1]]);
       for (std::size_t k = 0; k < state.size(); ++k) now_[loop.carried[k]] = state[k];
       if (step == loop.count) break;

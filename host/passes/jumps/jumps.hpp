@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "host/ir/graph.hpp"
@@ -11,7 +11,7 @@ namespace montegrad::passes {
 
 struct BoundaryTerms {
   /// Set unless a jump is unsolved.
-  std::optional<ir::Graph> graph;
+  std::unique_ptr<ir::Graph> graph;
   /// By jump: how its term is found, or else why it can have none.
   std::map<ir::Id, std::string> methods, unsolved;
   bool refused_a_risk = false;

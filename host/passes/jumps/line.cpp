@@ -123,6 +123,7 @@ Line::Line(Sketch& s, const std::vector<Id>& jumps, const Flags& excluded) {
   if (normals < 2) return;
 
   std::vector<double> weights;
+  weights.reserve(sources.size());
   for (const Id source : sources) weights.push_back(director.weight(source, HUGE_VAL));
   std::ranges::nth_element(weights, weights.begin() + (std::ssize(weights) - 1) / 2);
   director.typical_jumps = weights[(weights.size() - 1) / 2];
@@ -140,7 +141,7 @@ Line::Line(Sketch& s, const std::vector<Id>& jumps, const Flags& excluded) {
     direction[source] = s.mul(director.orientation(source, on_line, settled), size_of_part);
     position = s.add(position, s.total(s.sum(s.mul(direction[source], source)), s.region(source), ir::top));
   }
-  responses.emplace(s, std::move(direction), std::move(settled));
+  responses = std::make_unique<Responses>(s, std::move(direction), std::move(settled));
 }
 
 }  // namespace montegrad::passes::jumps

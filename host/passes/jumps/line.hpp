@@ -10,8 +10,8 @@ struct Line {
   /// A direction through those of the jumps' normals that are not `excluded`.
   Line(Sketch& sketch, const std::vector<Id>& jumps, const Flags& excluded);
 
-  /// Empty if there are not two such normals.
-  std::optional<Responses> responses;
+  /// Null if there are not two such normals.
+  std::unique_ptr<Responses> responses;
   std::vector<Id> sources;
   Id position = none;  // of the sample on it
   bool has_other_noise = false;

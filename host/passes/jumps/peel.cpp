@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <queue>
 
 #include "host/passes/jumps/inverses.hpp"
 #include "host/passes/jumps/thresholds.hpp"

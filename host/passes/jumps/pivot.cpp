@@ -195,6 +195,7 @@ void Responses::settle_loop(LoopId loop) {
   std::vector<Id> state = s_.loop(loop).carried;
   std::vector<Response> guesses;
   std::erase_if(state, [&](Id c) { return known_.contains(c); });
+  guesses.reserve(state.size());
   for (const Id c : state) guesses.push_back(over_all(of(s_[c][0])));
   const std::size_t sure = learned_.size();
   const bool starts_still = std::ranges::none_of(guesses, &Response::moves);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 
 namespace montegrad::passes::jumps {
 namespace {
@@ -205,7 +206,9 @@ std::vector<Pivot> Solver::pivots_of(Question q, LoopId& with_state) {
     if (draw.op == Op::draw && noise.op == Op::noise && s_.symbols().sites[noise.site()].draw == draw.draw())
       std::swap(found[k - 1], found[k]);
   }
-  std::ranges::stable_sort(found, {}, [&](const Pivot& p) { return -s_.loop(s_.region(p.source)).depth; });
+  std::multimap<int, Pivot, std::greater<>> by_depth;
+  for (const Pivot& pivot : found) by_depth.emplace(s_.loop(s_.region(pivot.source)).depth, pivot);
+  std::ranges::copy(by_depth | std::views::values, found.begin());
   return found;
 }
 

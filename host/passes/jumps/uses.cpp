@@ -110,11 +110,11 @@ LoopId Uses::scope_of(Id threshold, const Pivot& pivot) const {
 
 bool Uses::needs_last_step_alone(Id threshold, LoopId loop) const {
   return s_.loop(loop).running == none &&
-         std::ranges::count(*guards_[threshold], std::pair(is_last_step(loop), true)) > 0;
+         std::ranges::count(guards_[threshold].value_or(Guards{}), std::pair(is_last_step(loop), true)) > 0;
 }
 
 Id Uses::guard_of(Id threshold, Responses& responses) const {
-  Guards waiting = *guards_[threshold];
+  Guards waiting = guards_[threshold].value_or(Guards{});
   // A sample that has left a loop must add nothing, however long its neighbours go on.
   for (const LoopId loop : s_.loops_between(ir::top, s_.region(threshold))) {
     if (s_.loop(loop).running != none) waiting.emplace(waiting.begin(), s_.loop(loop).running, true);
