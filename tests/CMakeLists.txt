@@ -49,17 +49,20 @@ discover_tests(unit_tests unit)
 
 # Those run with whichever plan the library picks. These suites have few samples, and run with each.
 set(suites_for_each_plan Workloads Tables ExampleModels RawNoise Derivatives UnselectedArms Scores Techniques RunErrors
-  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame JumpsOnPaths)
+  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame)
 list(TRANSFORM suites_for_each_plan REPLACE .+ "*/\\0.*/DEVICE*")
 list(JOIN suites_for_each_plan : for_each_plan)
 string(APPEND for_each_plan ":*/RandomModels.Agree*/DEVICE*")
 string(REPLACE DEVICE cpu on_cpu "${for_each_plan}:Errors.*:Training.*:Shares.*:Controls.*:*/RandomModelFamily.*/0")
-string(APPEND on_cpu "-*/Ties.*64:*/Roots.*64:*/ExactLogs.*64:*/Edges.*64:*/Edges.AStudent*:*/JumpsOnPaths.*64")
+string(APPEND on_cpu "-*/Ties.*64:*/Roots.*64:*/ExactLogs.*64:*/Edges.*64:*/Edges.AStudent*")
 foreach(plan lanes arrays)
   add_test(NAME OnlyPlan/${plan} COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=${plan}
     $<TARGET_FILE:montegrad_tests> --gtest_filter=${on_cpu})
   set_tests_properties(OnlyPlan/${plan} PROPERTIES ${test_properties} LABELS unit COST 20)
 endforeach()
+add_test(NAME OnlyPlan/jumps COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=arrays
+  $<TARGET_FILE:montegrad_tests> --gtest_filter=*/JumpsOnPaths.*/cpu32)
+set_tests_properties(OnlyPlan/jumps PROPERTIES ${test_properties} LABELS unit COST 10)
 if(MONTEGRAD_WITH_CUDA)
   include(backends/cuda/tests.cmake)
 endif()

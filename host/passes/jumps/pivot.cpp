@@ -70,6 +70,7 @@ Response Responses::of(Id id) {
           r = {r.kind, found->second | (r.sign & Sign::of(0))};
         known_[x] = r;
         learned_.push_back(x);
+        ++s_.effort;
       });
   return known_[id];
 }

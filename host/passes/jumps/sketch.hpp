@@ -96,6 +96,9 @@ class Sketch : public Builder {
   /// throws Unsolved if a loop or a draw would have to change.
   Id substitute(Id root, Id from, const std::function<Id(Id)>& swap);
 
+  /// How many nodes' responses to a pivot have been worked out, in all the attempts so far.
+  std::int64_t effort = 0;
+
  private:
   void learn();
   bool learn_of(Id id);

@@ -34,7 +34,11 @@ class Level {
 }  // namespace
 
 Solver::Solver(Sketch& sketch, const std::vector<Id>& jumps, Forms& forms, Responses* line, bool has_other_noise)
-    : s_(sketch), forms_(forms), line_(line), has_other_noise_(has_other_noise) {
+    : s_(sketch),
+      forms_(forms),
+      line_(line),
+      has_other_noise_(has_other_noise),
+      most_effort_(200'000 + std::int64_t{100} * sketch.graph().size()) {
   for (const Id jump : jumps) {
     const std::vector<Id>& sides = s_[jump].operands;
     if (sides.size() == 2 && (s_.has_spread(sides[0]) || s_.has_spread(sides[1])))
@@ -108,6 +112,7 @@ Id Solver::answer(Question q) {
   std::vector<Pivot> pivots = pivots_of(q, with_state);
   if (line_ != nullptr) pivots = {Pivot{}};
   for (const Pivot& pivot : pivots) {
+    if (s_.effort > most_effort_) throw Unsolved{"the model's comparisons have too many branches"};
     if (!pivot.is_line() && with_state != none && !s_.graph().encloses(with_state, s_.region(pivot.source))) {
       if (const Id found = in_state(); found != none) return found;
     }

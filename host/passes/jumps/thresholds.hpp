@@ -92,6 +92,7 @@ class Solver {
   Forms& forms_;
   Responses* line_;
   bool has_other_noise_;
+  std::int64_t most_effort_;  // so that a search that branches without end is given up in a fraction of a second
   Id obstacle_ = none;
   std::set<Id> levels_;        // what noisy values are compared with
   std::map<Id, Id> unmasked_;  // state that goes on after its loop has ended

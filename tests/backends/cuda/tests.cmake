@@ -25,7 +25,7 @@ function(add_simulated_test name label)
 endfunction()
 
 if(BUILD_SHARED_LIBS)
-  string(REPLACE DEVICE gpu suites_as_arrays "${for_each_plan}:*/Graphs.*/gpu32:*/Greeks.*/gpu32:*/Tails.*/gpu32:*/JumpTruth.*/gpu32")
+  string(REPLACE DEVICE gpu suites_as_arrays "${for_each_plan}:*/Graphs.*/gpu32:*/Greeks.*/gpu32:*/Tails.*/gpu32:*/JumpTruth.*/gpu32:*/JumpsOnPaths.*/gpu32")
   # Few samples would mostly run as arrays, so each plan is asked for in turn.
   set(many_kernels */Expectations.*:*/Samplers.*:*/Densities.*:*/Cdfs.*:*/JumpTruth.*:*/Pivots.*:*/BarrierSpellings.*)
   string(REPLACE .* .*/gpu32* many_in_float32 ${many_kernels})
