@@ -89,7 +89,7 @@ class StageWriter : NodeWriter {
     for (int k = 0; k < std::ssize(slots); ++k) {
       clear_unless_set(totals_[k]);
       if (!slots[k].holds_costs) continue;
-      w.add(costs, {}, 0, {.b = totals_[k].view, .negated = slots[k].is_negated}, w.domain(1));
+      w.add(counted(costs), {}, 0, {.b = counted(totals_[k].view), .negated = slots[k].is_negated}, counted_domain(1));
       w.add(in_row(slots[k]), {}, 0, {.b = counted(totals_[k].view)}, counted_domain(1));
       w.code.back().adds = tile.adds;
     }
