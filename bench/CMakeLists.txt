@@ -5,7 +5,7 @@ target_link_libraries(workloads PUBLIC example_support)
 
 if(MONTEGRAD_BUILD_BENCHMARKS)
   find_package(benchmark CONFIG REQUIRED)
-  add_executable(montegrad_bench benchmarks.cpp jumps.cpp)
+  add_executable(montegrad_bench benchmarks.cpp jumps.cpp outputs.cpp)
   target_link_libraries(montegrad_bench PRIVATE workloads montegrad benchmark::benchmark)
 
   add_executable(montegrad_variances variances.cpp)

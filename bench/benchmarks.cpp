@@ -1,6 +1,6 @@
 // Names read estimate/WORKLOAD/DEVICE/VARIANT, compile/WORKLOAD, scaling/WORKLOAD/DEVICE/SIZE,
-// train/WORKLOAD/SAMPLES/DEVICE/VARIANT, growth/WORKLOAD/SIZE/compile or step, jumps/MODEL/DEVICE and
-// truncation/SPELLING/DEVICE.
+// train/WORKLOAD/SAMPLES/DEVICE/VARIANT, growth/WORKLOAD/SIZE/compile or step, jumps/MODEL/DEVICE,
+// outputs/CASE/DEVICE and truncation/SPELLING/DEVICE.
 // MONTEGRAD_BENCH_SCALE multiplies the sample counts, except that of small_step.
 // On a simulated GPU that takes no time, the GPU's rows measure the host's part of a call.
 #include <benchmark/benchmark.h>
@@ -12,6 +12,7 @@
 #include <string>
 
 #include "jumps.hpp"
+#include "outputs.hpp"
 #include "training.hpp"
 
 namespace {
@@ -104,6 +105,7 @@ void add_device(const std::string& device_name, mg::Device device) {
   }
   for (const bench::JumpModel& model : bench::jump_models())
     add("jumps/" + model.name + "/" + device_name, jumps, model, device);
+  bench::add_outputs(device_name, device);
   for (const bool by_hand : {false, true})
     add(std::string("truncation/") + (by_hand ? "by_hand/" : "library/") + device_name, estimate,
         bench::one_step_survival(by_hand), single, 1);

@@ -41,7 +41,7 @@ if(MONTEGRAD_WITH_MPI)
   export_only_the_api(montegrad_mpi)
   add_library(montegrad::mpi ALIAS montegrad_mpi)
   target_include_directories(montegrad_mpi PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(montegrad_mpi PUBLIC montegrad MPI::MPI_CXX PRIVATE fmt::fmt)
+  target_link_libraries(montegrad_mpi PUBLIC montegrad MPI::MPI_CXX PRIVATE fmt::fmt $<BUILD_INTERFACE:Boost::headers>)
   set_target_properties(montegrad_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH $ORIGIN UNITY_BUILD ${MONTEGRAD_UNITY_BUILD}
     SOVERSION ${abi_version})
 endif()

@@ -43,6 +43,7 @@ set_source_files_properties(random_models/oracle.cpp PROPERTIES COMPILE_OPTIONS 
 # These take millions of samples, and differ from their float32 twins only in precision.
 set(slow_tests */Expectations.*/cpu64*:*/Samplers.*/cpu64*:*/Densities.*/cpu64*:*/Cdfs.Match*/*64*:*/RandomModels.AreUnbiased/cpu64*)
 string(APPEND slow_tests ":*/JumpTruth.*/cpu64*:*/BarrierSpellings.*/cpu64*:JumpLimits.LongUnrolled*")
+string(APPEND slow_tests ":*/SecondOrderTruth.Paths/cpu*:*/SecondOrder*/cpu64*:*/Importance.*/cpu64*")
 discover_tests(montegrad_tests unit TEST_FILTER -${slow_tests})
 discover_tests(montegrad_tests slow TEST_FILTER ${slow_tests})
 discover_tests(unit_tests unit)
@@ -63,6 +64,9 @@ endforeach()
 add_test(NAME OnlyPlan/jumps COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=arrays
   $<TARGET_FILE:montegrad_tests> --gtest_filter=*/JumpsOnPaths.*/cpu32)
 set_tests_properties(OnlyPlan/jumps PROPERTIES ${test_properties} LABELS unit COST 10)
+add_test(NAME OnlyPlan/outputs COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=arrays
+  $<TARGET_FILE:montegrad_tests> --gtest_filter=*/Outputs.*/cpu32:*/Across.*/cpu32:*/SecondOrder.*/cpu32:*/Importance.*/cpu32)
+set_tests_properties(OnlyPlan/outputs PROPERTIES ${test_properties} LABELS slow COST 10)
 if(MONTEGRAD_WITH_CUDA)
   include(backends/cuda/tests.cmake)
 endif()

@@ -17,6 +17,9 @@ struct Access {
   static auto& elements(auto& matrix) { return matrix.elements_; }
   static auto& state(auto& object) { return object.state_; }
   static auto& engines(auto& program) { return program.engines_; }
+  static auto& composite(auto& program) { return program.composite_; }
+  static auto& param(auto& along) { return along.param_.state_; }
+  static auto& direction(auto& along) { return along.direction_.state_; }
   static auto communicator(const auto& program) { return program.communicator_; }
   static auto threads(const auto& program) { return program.threads_; }
   static auto kind(const auto& baseline) { return baseline.kind(); }

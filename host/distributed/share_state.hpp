@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "host/engine/batch_sums.hpp"
-#include "host/engine/hoisted.hpp"
+#include "host/composite/run.hpp"
 
 namespace montegrad::detail {
 
-struct ShareState {
+/// A share of one pass over the samples.
+struct PassShare {
   // Which run it belongs to.
   Device device = Device::cpu;
   std::string model;
@@ -22,11 +22,12 @@ struct ShareState {
   std::uint64_t end = 0;
   std::vector<engine::BatchSums::Segment> segments;
   std::vector<double> rows;
+};
 
-  /// The values that `inputs` are the hashes of. A share from another process has none.
-  engine::Snapshots values;
-  bool is_local = false;
-  RunOptions options;
+struct ShareState {
+  std::vector<PassShare> passes;
+  /// The run's options, and the values that its inputs had. A share from another process has none.
+  std::optional<composite::Run::Settled> local;
 };
 
 }  // namespace montegrad::detail

@@ -1,14 +1,17 @@
-// Program::estimate_share and Program::merge, in the form that also serves the training steps of montegrad::mpi.
+// A run that is shared among processes, as montegrad::mpi needs it.
 #pragma once
 
-#include "host/statistics/estimate_state.hpp"
+#include "host/distributed/share_state.hpp"
 #include "montegrad/program.hpp"
 
 namespace montegrad::detail {
 
-MONTEGRAD_API Share run_share(const Program& program, int index, int count, const RunOptions& options, bool is_step);
+/// Calls its argument for this process's share, and returns every process's.
+using Gather = std::function<std::vector<ShareState>(const std::function<ShareState()>&)>;
 
-/// The shares of a step come with something to use its gradient.
-MONTEGRAD_API Estimate merge(const Program& program, std::span<const Share> shares, const UseGradient* for_step);
+/// Makes part `index` of `count`, and gathers once for each stage of the run. A training step comes with something to
+/// use its gradient.
+MONTEGRAD_API Estimate estimate_in_shares(const Program& program, int index, int count, const RunOptions& options,
+                                          const Gather& gather, const UseGradient* for_step);
 
 }  // namespace montegrad::detail

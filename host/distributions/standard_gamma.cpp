@@ -131,8 +131,7 @@ Real log_gamma_slope(Real a, Real t) {
 }
 
 Real log_gamma_ratio(Real a) {
-  const Real t = draw(a);
-  return custom_derivative(t, {{a, log_gamma_slope(a, t) - 1 / a}});
+  return implicit::value(draw(a), [&](Real t) { return std::vector<Partial>{{a, log_gamma_slope(a, t) - 1 / a}}; });
 }
 
 void warn_if_tiny(const Arguments& arguments, Real concentration) {

@@ -149,20 +149,24 @@ Real TruncatedNormal::draw() const {
 
   // At a fixed quantile, x moves with each bound by that bound's density over its own, times the share on its other
   // side.
-  const Real with_start = above * exp_or_zero(0.5 * s * (start_ + x));
-  const Real with_end = (1 - above) * exp_or_zero(0.5 * (s - width_) * (end + x));
-  const Real with_loc = 1 - with_start - with_end;
-  const Real with_scale =
-      select(start_ > -1, start_ * with_loc + s - with_end * width_, x - with_start * start_ - with_end * end);
-  const Bool mirrored = direction_ < 0;
+  const auto partials_at = [&](Real drawn) {
+    // They keep their own digits, and move as the draw does.
+    const Real moved = direction_ * (drawn - loc_) / scale_;
+    const Real own_x = custom_derivative(x, {{moved, 1}}), own_s = custom_derivative(s, {{moved - start_, 1}});
+    const Real with_start = above * exp_or_zero(0.5 * own_s * (start_ + own_x));
+    const Real with_end = (1 - above) * exp_or_zero(0.5 * (own_s - width_) * (end + own_x));
+    const Real with_loc = 1 - with_start - with_end;
+    const Real with_scale = select(start_ > -1, start_ * with_loc + own_s - with_end * width_,
+                                   own_x - with_start * start_ - with_end * end);
+    const Bool mirrored = direction_ < 0;
+    return std::vector<Partial>{{loc_, with_loc},
+                                {scale_, direction_ * with_scale},
+                                {low_, select(mirrored, with_end, with_start)},
+                                {high_, select(mirrored, with_start, with_end)}};
+  };
   const Arguments arguments{name, place_};
   arguments.warn_if_unresolved(scale_ * min(width_, 1 / max(start_, 1)) / abs(min(max(loc_, low_), high_)));
-  return arguments.finite(
-      custom_derivative(min(max(value, low_), high_), {{loc_, with_loc},
-                                                       {scale_, direction_ * with_scale},
-                                                       {low_, select(mirrored, with_end, with_start)},
-                                                       {high_, select(mirrored, with_start, with_end)}}),
-      loc_, "loc");
+  return arguments.finite(implicit::value(min(max(value, low_), high_), partials_at), loc_, "loc");
 }
 
 MONTEGRAD_TAILS(TruncatedNormal,

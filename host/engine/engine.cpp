@@ -9,39 +9,12 @@
 #include "kernels/simd/batches.hpp"
 
 namespace montegrad::detail {
-namespace {
-
-passes::BaselineSpec::Kind kind_of(const Baseline& baseline) {
-  using Kind = passes::BaselineSpec::Kind;
-  const auto kind = Access::kind(baseline);
-  using Public = decltype(kind);
-  return kind == Public::none             ? Kind::none
-         : kind == Public::constant       ? Kind::constant
-         : kind == Public::moving_average ? Kind::moving_average
-                                          : Kind::leave_one_out;
-}
-
-}  // namespace
-
-TracedModel::TracedModel(const std::function<void()>& traced, const CompileOptions& options, bool padding_is_real) {
-  if (options.estimator == Estimator::enumerate) {
-    throw Error(
-        "The estimator in the compile options is enumerate; it must be automatic, pathwise or score. Pass "
-        "Estimator::enumerate to each sample that is to be enumerated.");
-  }
-  trace::Trace trace = trace::record(traced, options.precision);
-  inputs = std::move(trace.inputs);
-  model = passes::prepare(
-      trace.graph, options.estimator, options.jumps,
-      {kind_of(options.baseline), Access::constant(options.baseline), options.sampling, padding_is_real});
-}
 
 Engine::Engine(TracedModel traced, const CompileOptions& options, engine::Plan plan)
-    : inputs_(std::move(traced.inputs)),
-      model_(std::move(traced.model)),
-      build_(engine::build(model_, options, plan)),
+    : traced_(std::move(traced)),
+      build_(engine::build(traced_.model, options, plan)),
       hoisted_(build_),
-      reporter_(inputs_, model_, build_, hoisted_),
+      reporter_(traced_, build_, hoisted_),
       average_(build_.hooks.average_input == ir::none ? Shared<AverageState>() : Access::average(options.baseline)) {}
 
 Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_) {
@@ -52,11 +25,11 @@ Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_) {
   }
 }
 
-engine::Partition Engine::partition(const engine::Run& run, std::uint64_t max_segment) const {
+engine::Partition Engine::partition(const engine::Run& run, std::uint64_t max_segment, int least_columns) const {
   constexpr std::uint64_t totals_in_a_slice = 1 << 23;
   const ir::Symbols& symbols = build_.schedule->symbols();
   engine::Partition whole =
-      engine::Partition::of(run.samples, model_.baseline.sampling, std::max(reporter_.columns(), symbols.row_width()));
+      engine::Partition::of(run.samples, model().baseline.sampling, std::max(columns(), least_columns));
   whole.is_pooled = run.is_step && build_.arrays != nullptr && symbols.controls.empty();  // those are fitted to batches
   const std::uint64_t batch = whole.as_summed().batch();
   whole.grain = build_.executable->grain(whole.samples, batch).at_most(std::min(batch, max_segment));
@@ -66,14 +39,14 @@ engine::Partition Engine::partition(const engine::Run& run, std::uint64_t max_se
 }
 
 int Engine::number_of(const InputState& input) const {
-  return static_cast<int>(std::ranges::find(inputs_, &input, [](const auto& state) { return state.get(); }) -
-                          inputs_.begin());
+  return static_cast<int>(std::ranges::find(traced_.inputs, &input, [](const auto& state) { return state.get(); }) -
+                          traced_.inputs.begin());
 }
 
 engine::Snapshots Engine::read_inputs(const engine::Partition& partition) const {
   const std::vector<ir::InputInfo>& all = build_.schedule->symbols().inputs;
   engine::Snapshots values(all.size());
-  for (std::size_t k = 0; k < inputs_.size(); ++k) values[k] = inputs_[k]->snapshot();
+  for (std::size_t k = 0; k < traced_.inputs.size(); ++k) values[k] = traced_.inputs[k]->snapshot();
   if (const int k = build_.hooks.average_input; k != ir::none) values[k] = average_->read(all[k].length);
   if (const int k = build_.hooks.group_input; k != ir::none) {
     const std::vector<double> group{static_cast<double>(partition.group())};
@@ -88,7 +61,7 @@ void Engine::start(const engine::Partition& partition, const engine::Snapshots& 
     throw Error(fmt::format("threads is {}; it must not be negative. Use 0 for every core.", options.threads));
   }
   if (const int code = hoisted_.update(inputs, options.threads); code != 0) {
-    throw engine::failed_check(model_.graph, inputs, code, {}, std::nullopt);
+    throw engine::failed_check(model().graph, inputs, code, {}, std::nullopt);
   }
   current_ = partition;
   sums_.reset(partition.as_summed(), build_.schedule->symbols().row_width() + partition.cost_columns(),
@@ -101,7 +74,7 @@ void Engine::run(const kernels::Slice& slice, const backend::Resources& resource
   if (build_.device == Device::gpu) replayed.end = 0;  // the caller's arrays are in device memory
   if (key != kernels::no_fault) {
     constexpr kernels::u64 codes = kernels::max_code + 1;
-    throw engine::failed_check(model_.graph, hoisted_.inputs(), kernels::max_code - static_cast<int>(key % codes),
+    throw engine::failed_check(model().graph, hoisted_.inputs(), kernels::max_code - static_cast<int>(key % codes),
                                replayed, origin(slice) + key / codes);
   }
   if (!kernels::simd::all_finite(totals)) {
@@ -139,8 +112,10 @@ std::uint64_t Engine::run_share(const engine::Partition::Bounds& share, const Ru
   return done;
 }
 
-Estimate Engine::finish(std::uint64_t samples_done, std::uint64_t seed) {
-  return Access::make<Estimate>(std::make_shared<const EstimateState>(finish_state(samples_done, seed, true)));
+Estimate Engine::finish(std::uint64_t samples_done, const RunOptions& options) {
+  EstimateState state = finish_state(samples_done, options.seed, true);
+  if (options.keep_batches) state.table = reporter_.table(state.statistics);
+  return Access::make<Estimate>(std::make_shared<const EstimateState>(std::move(state)));
 }
 
 EstimateState Engine::finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns) {
@@ -154,7 +129,7 @@ engine::Reporter::Pooled Engine::finish_pooled(std::uint64_t seed, bool learns) 
 Estimate Engine::estimate(const RunOptions& options) {
   const engine::Partition whole = partition({options.samples});
   start(whole, read_inputs(whole), options);
-  return finish(run_share(whole.share(0, 1), options), options.seed);
+  return finish(run_share(whole.share(0, 1), options), options);
 }
 
 }  // namespace montegrad::detail

@@ -9,14 +9,6 @@
 
 namespace montegrad::detail {
 
-/// A traced and analysed model.
-struct TracedModel {
-  TracedModel(const std::function<void()>& traced, const CompileOptions& options, bool padding_is_real = true);
-
-  trace::Inputs inputs;
-  passes::PreparedGraph model;
-};
-
 /// A compiled model, and the steps of running it. The public entry points put these steps together.
 class Engine {
  public:
@@ -35,8 +27,12 @@ class Engine {
     std::scoped_lock<std::recursive_mutex> lock_;
   };
 
-  /// `max_segment` may shorten the device's own.
-  engine::Partition partition(const engine::Run& run, std::uint64_t max_segment = ~std::uint64_t{0}) const;
+  /// The most numbers that it keeps for a batch.
+  int columns() const { return std::max(reporter_.columns(), build_.schedule->symbols().row_width()); }
+  /// `max_segment` may shorten the device's own. Engines that are given the same `least_columns`, of at least their
+  /// own, have the same batches.
+  engine::Partition partition(const engine::Run& run, std::uint64_t max_segment = ~std::uint64_t{0},
+                              int least_columns = 0) const;
   /// The current values of the inputs, the library's own included.
   engine::Snapshots read_inputs(const engine::Partition& partition) const;
   /// Computes what depends on the inputs alone, and empties `sums()`.
@@ -45,10 +41,11 @@ class Engine {
   void run(const kernels::Slice& slice, const backend::Resources& resources);
   /// Runs all of it, unless the progress callback stops it. Returns the sample that it got to.
   std::uint64_t run_share(const engine::Partition::Bounds& share, const RunOptions& options);
-  Estimate finish(std::uint64_t samples_done, std::uint64_t seed);
+  Estimate finish(std::uint64_t samples_done, const RunOptions& options);
   /// The same. Unless it `learns`, it leaves any moving average alone.
   EstimateState finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns);
   engine::Reporter::Pooled finish_pooled(std::uint64_t seed, bool learns);
+  engine::Reporter::Measured measure(std::uint64_t seed) { return reporter_.measure(sums_, seed, average_.get()); }
   /// All of the above, for one whole run.
   Estimate estimate(const RunOptions& options);
 
@@ -62,13 +59,12 @@ class Engine {
 
   engine::BatchSums& sums() { return sums_; }
   engine::Reporter& reporter() { return reporter_; }
-  const passes::PreparedGraph& model() const { return model_; }
+  const passes::PreparedGraph& model() const { return traced_.model; }
   const engine::Build& build() const { return build_; }
   engine::Fingerprints& fingerprints() { return fingerprints_; }
 
  private:
-  trace::Inputs inputs_;
-  passes::PreparedGraph model_;
+  TracedModel traced_;
   engine::Build build_;
   engine::Hoisted hoisted_;
   engine::Reporter reporter_;

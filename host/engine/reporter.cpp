@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
-#include <numeric>
 
 #include "host/engine/blame.hpp"
 #include "host/engine/doubts.hpp"
-#include "host/ir/limits.hpp"
+#include "host/ir/work.hpp"
 #include "host/statistics/controls.hpp"
 #include "kernels/simd/batches.hpp"
 
@@ -23,52 +21,48 @@ kernels::Slice first_slice(const Partition& partition, std::uint64_t seed) {
   return {.seed = seed, .end = partition.samples, .group = partition.group(), .batch_bits = partition.batch_bits};
 }
 
+std::vector<std::string> joined(std::vector<std::string> first, const std::vector<std::string>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 }  // namespace
 
-Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& model, const Build& build,
-                   Hoisted& hoisted)
-    : model_(model.graph),
-      gradient_roundings_(model.gradient_roundings),
+Reporter::Reporter(const detail::TracedModel& traced, const Build& build, Hoisted& hoisted)
+    : model_(traced.model.graph),
+      gradient_roundings_(traced.model.gradient_roundings),
+      is_weighted_(traced.is_weighted),
       build_(build),
       hoisted_(hoisted),
       layout_(std::make_shared<detail::ResultLayout>()) {
-  *layout_ = {.draws = model.draws, .device = build.device, .device_name = build.executable->device_name()};
+  const trace::Inputs& inputs = traced.inputs;
+  const ir::Symbols& symbols = build.schedule->symbols();
+  *layout_ = {.value_only = traced.value_only,
+              .draws = traced.model.draws,
+              .device = build.device,
+              .device_name = build.executable->device_name()};
+  const auto [least_work, most_work] = ir::work_of(*build.schedule);
+  layout_->work = std::min(most_work, 8 * least_work);  // a loop that can end early mostly does
   std::vector<int> first_component(inputs.size()), parameter_of(inputs.size());
   std::vector<bool> has_gradient(inputs.size());
   for (const passes::Output& output : build.outputs) {
     if (output.kind == Kind::gradient && output.objective == 0) has_gradient[output.id] = true;
   }
-  // The order in which a model reads its inputs depends on the C++ compiler.
-  std::vector<std::size_t> as_declared(inputs.size());
-  std::iota(as_declared.begin(), as_declared.end(), 0);
-  std::ranges::sort(as_declared, {}, [&](std::size_t k) { return inputs[k]->serial; });
-  std::map<std::string_view, Place> by_name;
-  for (const std::size_t k : as_declared) {
-    const auto& input = inputs[k];
-    if (!input->is_param) continue;
-    if (std::int64_t{layout_->components} + input->size > ir::limits::gradient_components) {
-      throw Error(
-          fmt::format("{}: with {} the model has more than {} parameter elements, which is the limit. Make some Data.",
-                      input->place.text(), input->name, ir::limits::gradient_components));
-    }
-    first_component[k] = std::exchange(layout_->components, layout_->components + input->size);
+  for (const std::size_t k : trace::as_declared(inputs)) {
+    if (!symbols.inputs[k].is_param) continue;
+    first_component[k] = layout_->components;
     first_component_of_input_.emplace_back(k, first_component[k]);
-    parameter_of[k] = ir::append(layout_->parameters, {input, first_component[k], model.critic_inputs[k] != 0});
-    if (const auto [namesake, is_new] = by_name.try_emplace(input->name, input->place); !is_new) {
-      const std::string warning = fmt::format(
-          "{}: this parameter and the one at {} are both named {}, so messages and tables cannot tell them "
-          "apart. Rename one, or pass a copy if they are meant to be the same.",
-          input->place.text(), namesake->second.text(), input->name);
-      if (std::ranges::count(standing_warnings_, warning) == 0) standing_warnings_.push_back(warning);
-    }
+    parameter_of[k] = static_cast<int>(layout_->parameters.size());
+    layout_->add({.state = inputs[k], .is_critic = traced.model.critic_inputs[k] != 0});
     if (has_gradient[k]) continue;
-    standing_warnings_.push_back(
+    about_parameters_.push_back(
         fmt::format("{}: the objective does not depend on parameter {}, or only through stop_gradient, "
                     "so its gradient is 0. Make it Data if that is meant.",
-                    input->place.text(), input->name));
+                    inputs[k]->place.text(), inputs[k]->name));
   }
+  const std::vector<std::string> namesakes = layout_->namesakes();
+  about_parameters_.insert(about_parameters_.begin(), namesakes.begin(), namesakes.end());
 
-  const ir::Symbols& symbols = build.schedule->symbols();
   means_.columns = symbols.objectives() * layout_->components;
   for (const ir::TallyInfo& tally : symbols.tallies)
     tally_columns_.push_back(std::exchange(means_.columns, means_.columns + tally.length));
@@ -86,42 +80,67 @@ Reporter::Reporter(const trace::Inputs& inputs, const passes::PreparedGraph& mod
 
 detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
                                        detail::AverageState* average) {
-  const ir::Symbols& symbols = build_.schedule->symbols();
-  detail::EstimateState state{layout_, {}, standing_warnings_, samples_done};
+  detail::EstimateState state{layout_, {}, joined(about_parameters_, standing_warnings_), samples_done};
   std::vector<std::string>& warnings = state.warnings;
-  if (samples_done < sums.partition().samples) {
-    warnings.push_back(
-        fmt::format("The run was stopped after {} of {} samples.", samples_done, sums.partition().samples));
-  }
-
-  const std::span<const double> totals = sums.finish(samples_done);
-  if (!symbols.controls.empty()) means_.values.clear();  // they change columns that nothing rewrites
-  pull_back(totals, sums.partition(), means_);
-  if (!symbols.controls.empty())
-    std::ranges::move(statistics::subtract_controls(means_, layout_->components, symbols.controls),
-                      std::back_inserter(warnings));
+  if (samples_done < sums.partition().samples)
+    warnings.push_back(warning_of_stop(samples_done, sums.partition().samples));
+  find_means(sums, samples_done, warnings);
 
   statistics::Summary summary = statistics::summarise(means_, 0, layout_->components);
-  if (!std::ranges::all_of(summary.statistics, [](const Statistic& s) { return std::isfinite(s.mean); })) {
-    int bad = 0;
-    while (bad + 1 < means_.batches() && kernels::simd::all_finite(means_.row(bad))) ++bad;
-    throw non_finite(means_.row(bad), first_slice(sums.partition(), seed), std::nullopt);
+  if (!std::ranges::all_of(summary.statistics, [](const Statistic& s) { return std::isfinite(s.mean); }))
+    throw first_non_finite(sums.partition(), seed);
+  if (summary.may_be_concentrated) {
+    warn_of_tails(
+        summary, [&](int k) { return layout_->describe(k); }, root_at_zero(sums.partition(), seed), is_weighted_,
+        warnings);
   }
-  if (summary.may_be_concentrated)
-    warn_of_tails(summary, *layout_, root_at_zero(first_slice(sums.partition(), seed)), warnings);
   judge_zero_errors(summary, warnings);
-  allow_for_crossings(means_, symbols.tallies, tally_columns_, summary.statistics, warnings);
-  const auto tally = [&](int number) {
-    const statistics::Summary of_tally =
-        statistics::summarise(means_, tally_columns_[number], symbols.tallies[number].length);
-    std::vector<double> means(of_tally.statistics.size());
-    std::ranges::transform(of_tally.statistics, means.begin(), &Statistic::mean);
-    return means;
-  };
-  use_tallies(tally, seed, average, state);
+  if (warn_of_crossings(means_, build_.schedule->symbols().tallies, tally_columns_, warnings))
+    allow_for_crossings(summary.statistics);
+  use_tallies([&](int number) { return mean_of_tally(number); }, samples_done, seed, average, warnings);
   state.statistics = std::move(summary.statistics);
   allow_for_rounding(state);
   return state;
+}
+
+Reporter::Measured Reporter::measure(BatchSums& sums, std::uint64_t seed, detail::AverageState* average) {
+  Measured measured{means_, standing_warnings_};
+  find_means(sums, sums.partition().samples, measured.warnings);
+  for (int batch = 0; batch < means_.batches(); ++batch) {
+    if (!kernels::simd::all_finite(means_.row(batch))) throw first_non_finite(sums.partition(), seed);
+  }
+  measured.has_bent_coins =
+      warn_of_crossings(means_, build_.schedule->symbols().tallies, tally_columns_, measured.warnings);
+  use_tallies([&](int number) { return mean_of_tally(number); }, means_.run.samples, seed, average, measured.warnings);
+  return measured;
+}
+
+void Reporter::find_means(BatchSums& sums, std::uint64_t samples_done, std::vector<std::string>& warnings) {
+  const std::vector<Place>& controls = build_.schedule->symbols().controls;
+  const std::span<const double> totals = sums.finish(samples_done);
+  if (!controls.empty()) means_.values.clear();  // they change columns that nothing rewrites
+  pull_back(totals, sums.partition(), means_);
+  if (!controls.empty())
+    std::ranges::move(statistics::subtract_controls(means_, layout_->components, controls),
+                      std::back_inserter(warnings));
+}
+
+std::vector<double> Reporter::mean_of_tally(int number) const {
+  const statistics::Summary summary =
+      statistics::summarise(means_, tally_columns_[number], build_.schedule->symbols().tallies[number].length);
+  std::vector<double> means(summary.statistics.size());
+  std::ranges::transform(summary.statistics, means.begin(), &Statistic::mean);
+  return means;
+}
+
+Error Reporter::first_non_finite(const Partition& partition, std::uint64_t seed) const {
+  int bad = 0;
+  while (bad + 1 < means_.batches() && kernels::simd::all_finite(means_.row(bad))) ++bad;
+  return non_finite(means_.row(bad), first_slice(partition, seed), std::nullopt);
+}
+
+std::shared_ptr<const detail::ResultTable> Reporter::table(const std::vector<Statistic>& statistics) const {
+  return std::make_shared<const detail::ResultTable>(detail::ResultTable{means_, statistics});
 }
 
 Reporter::Pooled Reporter::report_pooled(std::span<const double> row, const Partition& partition, std::uint64_t seed,
@@ -129,7 +148,7 @@ Reporter::Pooled Reporter::report_pooled(std::span<const double> row, const Part
   const ir::Symbols& symbols = build_.schedule->symbols();
   const double weight = 1 / static_cast<double>(partition.samples);
   const std::vector<detail::Gradient::Part> outputs = hoisted_.pull_back_in_place(row, weight);
-  Pooled pooled{{layout_, {}, standing_warnings_, partition.samples}, {layout_.get()}};
+  Pooled pooled{{layout_, {}, joined(about_parameters_, standing_warnings_), partition.samples}, {layout_.get()}};
   pooled.gradient.parts.resize(layout_->parameters.size());
   std::vector<std::vector<double>> tallies(symbols.tallies.size());
   for (std::size_t k = 0; k < tallies.size(); ++k) tallies[k].resize(symbols.tallies[k].length);
@@ -156,7 +175,7 @@ Reporter::Pooled Reporter::report_pooled(std::span<const double> row, const Part
   pooled.state.errors_may_warn = partition.batches() >= statistics::min_batches_to_judge ||
                                  !partition.samples_are_independent || pooled.state.statistics[0].std_error == 0 ||
                                  (has_zero_gradient && partition.batches() > 1);
-  use_tallies([&](int number) { return tallies[number]; }, seed, average, pooled.state);
+  use_tallies([&](int number) { return tallies[number]; }, partition.samples, seed, average, pooled.state.warnings);
   return pooled;
 }
 
@@ -169,18 +188,18 @@ Statistic pooled_value(double mean, std::span<const double> costs, const statist
   return value;
 }
 
-void Reporter::use_tallies(const Tally& tally, std::uint64_t seed, detail::AverageState* average,
-                           detail::EstimateState& state) const {
+void Reporter::use_tallies(const Tally& tally, std::uint64_t samples, std::uint64_t seed, detail::AverageState* average,
+                           std::vector<std::string>& warnings) const {
   const ir::Symbols& symbols = build_.schedule->symbols();
   for (int number = 0; number < std::ssize(symbols.tallies); ++number) {
     const auto& [length, warning, other, least_share, only_if_constant] = symbols.tallies[number];
     const double mean = warning.empty() || only_if_constant ? 0 : tally(number)[0];
     if (mean == 0) continue;
-    const double noticeable = std::max(0.05 / std::sqrt(static_cast<double>(state.samples)), least_share);
-    if (other == ir::none || std::min(mean, tally(other)[0]) > noticeable) state.warnings.push_back(warning);
+    const double noticeable = std::max(0.05 / std::sqrt(static_cast<double>(samples)), least_share);
+    if (other == ir::none || std::min(mean, tally(other)[0]) > noticeable) warnings.push_back(warning);
   }
   if (average != nullptr && average->update(tally(build_.hooks.credit_tally), tally(build_.hooks.count_tally), seed)) {
-    state.warnings.emplace_back(
+    warnings.emplace_back(
         "The moving average has already seen this seed's samples, which biases the gradient. Give each run its own "
         "seed.");
   }
@@ -194,23 +213,21 @@ void Reporter::pull_back(std::span<const double> totals, const statistics::Batch
   hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
 }
 
-std::optional<Place> Reporter::root_at_zero(const kernels::Slice& slice) {
+std::optional<Place> Reporter::root_at_zero(const Partition& partition, std::uint64_t seed) {
   if (!has_root_) has_root_ = has_root_to_watch(model_);
-  return *has_root_ ? find_root_that_reaches_zero({model_, hoisted_.inputs(), slice}) : std::nullopt;
+  return *has_root_ ? find_root_that_reaches_zero({model_, hoisted_.inputs(), first_slice(partition, seed)})
+                    : std::nullopt;
 }
 
 /// Rounding that is the same in every sample does not show in the spread of the batches: that of the result, and, for
 /// the value, that of the parameters.
 void Reporter::allow_for_rounding(detail::EstimateState& state) const {
-  const bool is_single = build_.schedule->symbols().precision == Precision::float32;
+  const Precision precision = build_.schedule->symbols().precision;
   double squares = 0;
-  for (const auto& [number, first] : first_component_of_input_) {
-    for (const Statistic* slope = &state.statistics[first]; const double x : *hoisted_.inputs()[number]) {
-      const double effect = x * (slope++)->mean;
-      if ((!is_single || static_cast<float>(x) != x) && std::isfinite(effect)) squares += effect * effect;
-    }
-  }
-  const double unit = state.unit_roundoff = is_single ? 0x1p-24 : 0x1p-53;
+  for (const auto& [number, first] : first_component_of_input_)
+    squares +=
+        squared_effect_of_rounding(*hoisted_.inputs()[number], std::span(state.statistics).subspan(first), precision);
+  const double unit = state.unit_roundoff = unit_roundoff(precision);
   Statistic& value = state.statistics[0];
   state.value_magnitude = std::max(std::abs(value.mean), std::sqrt(squares));
   if (value.std_error > 0) value.std_error = std::max(value.std_error, state.rounding_floor(0));
@@ -255,11 +272,7 @@ void Reporter::judge_zero_errors(statistics::Summary& summary, std::vector<std::
   if (unseen.empty()) return;
   const std::vector<bool> random = random_components();
   std::erase_if(unseen, [&](int component) { return !random[component]; });
-  if (unseen.empty()) return;
-  warnings.push_back(
-      fmt::format("Every batch gave the same result for {}, though it is random, so its error of 0 cannot be "
-                  "trusted. A rare event may never have been drawn: use more samples.",
-                  layout_->describe(unseen[0])));
+  if (!unseen.empty()) warnings.push_back(warning_of_no_error(layout_->describe(unseen[0])));
 }
 
 std::vector<double> Reporter::pull_back_one(std::span<const double> totals) {

@@ -16,6 +16,7 @@ constexpr std::int64_t gpu_bytes_per_sample = std::int64_t{384} << 10;
 constexpr std::int64_t array_bytes = std::int64_t{4} << 30;     // the same as arrays, for the samples that run together
 constexpr std::int64_t hoisted_values = std::int64_t{1} << 29;  // computed from inputs alone, tape included
 constexpr int enumerated_combinations = 65'536;
+constexpr int hessian_rows = 256;  // a Solver's too
 constexpr int bridged_steps = 65'536;
 constexpr int sobol_dimensions = 1024;
 constexpr std::uint64_t samples = std::uint64_t{1} << 62;

@@ -52,6 +52,7 @@
   /* Marks, which are worth their first operand. The passes remove them. */ \
   X(stop_gradient,      1, none,       mark) \
   X(attach,             3, none,       mark | singular)  /* adds a term to its derivative */ \
+  X(exact_slope,        1, none,       mark)  /* an attached slope whose own derivative is right */ \
   X(checked,            3, check,      mark) \
   X(in_range,           2, check,      mark)  /* (index, size) */ \
   X(has_logs,           4, none,       mark) \
@@ -65,6 +66,8 @@
   X(score,              3, draw,       mark | per_sample | stays)  /* a log density whose adjoint is the draw's credit */ \
   /* Effects that the passes remove */ \
   X(cost,               1, objective,  effect | per_sample) \
+  X(record,             1, series,     effect | per_sample)  /* a cost of its own, for each element */ \
+  X(log_weight,         2, none,       effect | per_sample)  /* (it, its draw): its exp multiplies the costs that follow */ \
   X(density,            7, draw,       effect | per_sample) \
   X(credit,             2, objective,  effect | per_sample)  /* (sum of scores, cost) */ \
   X(tally,              1, tally,      effect | per_sample)  /* a term of a mean that has no gradient */ \

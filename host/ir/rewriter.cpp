@@ -4,11 +4,11 @@
 
 namespace montegrad::ir {
 
-Rewriter::Rewriter(const Graph& graph)
+Rewriter::Rewriter(const Graph& graph, Builder::Mode mode)
     : in(graph),
       live(find_live(graph)),
       stage(find_stages(graph, live)),
-      out(graph.symbols, Builder::Mode::optimise),
+      out(graph.symbols, mode),
       now(graph.size(), none) {}
 
 Graph Rewriter::run() {

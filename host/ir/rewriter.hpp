@@ -9,7 +9,7 @@ namespace montegrad::ir {
 /// copied first, so a pass may use it anywhere.
 class Rewriter {
  public:
-  explicit Rewriter(const Graph& graph);
+  explicit Rewriter(const Graph& graph, Builder::Mode mode = Builder::Mode::optimise);
   Rewriter(const Rewriter&) = delete;
   Rewriter& operator=(const Rewriter&) = delete;
   virtual ~Rewriter() = default;

@@ -98,6 +98,7 @@ std::int64_t length_of(const Graph& g, Op op, const std::vector<Id>& x, Attribut
     case Op::row_max: return first / attribute.read(Attribute::Kind::width);
     case Op::matvec: return first / g[x[1]].length;
     case Op::outer: return first * g[x[1]].length;
+    case Op::log_weight: return 1;
     case Op::accumulate_outer: return std::int64_t{g[x[1]].length} * g[x[2]].length;
     case Op::dot:
     case Op::search:

@@ -89,9 +89,10 @@ struct Symbols {
   std::vector<TallyInfo> tallies;
   std::vector<Slot> slots;
   std::vector<Place> controls;
+  int tangents = 0;
 
-  /// The model's own, then one for each control variate.
-  int objectives() const { return 1 + static_cast<int>(controls.size()); }
+  /// The model's own, then one for each control variate or, in forward mode, for its tangent in each parameter element.
+  int objectives() const { return 1 + static_cast<int>(controls.size()) + tangents; }
   /// Unrolled loops repeat a warning many times; one tally serves them all.
   int tally_for(const std::string& warning) {
     const auto found = std::ranges::find(tallies, warning, &TallyInfo::warning) - tallies.begin();

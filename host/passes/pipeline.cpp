@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/passes/autodiff/corners.hpp"
+#include "host/passes/autodiff/forward.hpp"
 #include "host/passes/checks/checks.hpp"
 #include "host/passes/estimators/estimators.hpp"
 #include "host/passes/logs/logs.hpp"
@@ -67,16 +68,10 @@ void note_unfitted_critics(PreparedGraph& model) {
   }
 }
 
-}  // namespace
-
-PreparedGraph prepare(const Graph& trace, Estimator estimator, Jumps jumps, const BaselineSpec& baseline,
-                      const Watcher& watch) {
-  // Not in the initialiser: if that throws, g++ 12 destroys a defaulted member twice.
-  PreparedGraph model{.baseline = baseline};
+void prepare_settled(PreparedGraph& model, const Watcher& watch) {
   Graph& graph = model.graph;
+  const BaselineSpec& baseline = model.baseline;
   const auto step = stepper(model.graph, watch);
-  settle_jumps(trace, estimator, jumps, model, watch);
-  note_unfitted_critics(model);
   step("place_checks", place_checks(graph));
   const std::vector<Place> logs_of_inputs = find_logs_of_inputs(graph);
   step("keep_exact_logs", keep_exact_logs(std::exchange(graph, {})));
@@ -89,10 +84,29 @@ PreparedGraph prepare(const Graph& trace, Estimator estimator, Jumps jumps, cons
   if (baseline.sampling == Sampling::antithetic) step("pair_antithetically", pair_antithetically(graph));
   if (baseline.sampling == Sampling::sobol) {
     step("count_crossings", count_crossings(graph));
-    const bool needs_partners = baseline.kind == Kind::leave_one_out && has_scores(graph);
+    const bool needs_partners = (baseline.kind == Kind::leave_one_out && has_scores(graph)) ||
+                                std::ranges::count(graph.nodes, Op::group_sum, &Node::op) > 0;
     step("use_sobol_points", use_sobol_points(graph, needs_partners, model.notes));
   }
   if (baseline.kind == Kind::moving_average) lay_out_averages(graph, model.baseline);
+}
+
+}  // namespace
+
+PreparedGraph prepare(const Graph& trace, Estimator estimator, Jumps jumps, const BaselineSpec& baseline,
+                      const Watcher& watch) {
+  // Not in the initialiser: if that throws, g++ 12 destroys a defaulted member twice.
+  PreparedGraph model{.baseline = baseline};
+  settle_jumps(trace, estimator, jumps, model, watch);
+  note_unfitted_critics(model);
+  prepare_settled(model, watch);
+  return model;
+}
+
+PreparedGraph prepare_along(const Graph& trace, const Step& step, Estimator estimator, const BaselineSpec& baseline) {
+  PreparedGraph model{.baseline = baseline};
+  settle_second_order(trace, step, estimator, model);
+  prepare_settled(model, {});
   return model;
 }
 
@@ -113,8 +127,14 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   if (tuning.roll_rows) step("roll_rows", roll_rows(std::exchange(graph, {})));
   // A guess is at the costs as the user wrote them, with any terms that the draw does not affect.
   const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, model.baseline); };
-  if (std::ranges::none_of(graph.symbols->draws, has_guess)) step("split_costs", split_costs(graph));
+  const bool is_forward = model.forward_weights != none;
+  // In forward mode, every tangent would replay a loop that held a cost.
+  if (std::ranges::none_of(graph.symbols->draws, has_guess) && (!is_forward || has_scores(graph)))
+    step("split_costs", split_costs(graph));
   step("assign_credit", assign_credit(graph));
+  if (is_forward)
+    step("differentiate_forward",
+         differentiate_forward(graph, model.forward_weights, model.forward_inputs, model.baseline));
   if (tuning.block_rows) step("block_row_loops", block_row_loops(graph));
   Differentiated result = differentiate(graph, model.baseline, tuning.loops);
   step("differentiate", std::move(result.graph));

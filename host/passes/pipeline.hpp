@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "host/passes/autodiff/adjoints.hpp"
+#include "host/passes/autodiff/second_order.hpp"
 #include "montegrad/estimate.hpp"
 
 namespace montegrad::passes {
@@ -20,6 +21,9 @@ struct PreparedGraph {
   double gradient_roundings = 1;  // how many units of rounding every sample's gradient may share
   /// If set, says whether Jumps::boundary is likely to help. It takes as long as preparing the model again.
   std::function<std::string()> advice;
+  /// If set, the graph is to be differentiated forward, in `forward_inputs`. See differentiate_forward.
+  int forward_weights = none;
+  std::vector<int> forward_inputs;
 };
 
 /// Sees the graph after each pass that runs, with that pass's name.
@@ -29,6 +33,10 @@ using Watcher = std::function<void(std::string_view, const Graph&)>;
 /// settings. `estimator` is for the continuous draws that ask for none.
 PreparedGraph prepare(const Graph& trace, Estimator estimator, Jumps jumps, const BaselineSpec& baseline,
                       const Watcher& watch = {});
+
+/// The same for the model whose expectation is this one's derivative along the step. Its gradient is then the Hessian
+/// times the step.
+PreparedGraph prepare_along(const Graph& trace, const Step& step, Estimator estimator, const BaselineSpec& baseline);
 
 /// A model with a cost from outside runs in two halves: one writes the draws, and the other takes the costs.
 PreparedGraph half_of(const PreparedGraph& model, bool writes_draws);

@@ -5,61 +5,23 @@
 #include <algorithm>
 
 #include "host/ir/rewriter.hpp"
-#include "host/passes/estimators/estimators.hpp"
-#include "host/passes/jumps/jumps.hpp"
 
 namespace montegrad::passes {
 namespace {
-
-struct WithTerms {
-  Graph chosen;
-  std::vector<DrawReport> draws;
-  JumpPlan plan;
-  BoundaryTerms terms;
-};
-
-/// A jump that can have no term is left to the score function. That changes which others need one, so it starts again.
-WithTerms try_terms(const Graph& graph, Estimator estimator, bool allows_risks, bool& met_a_risk) {
-  WithTerms tried{.plan = {.adds_terms = true}};
-  while (!tried.terms.graph) {
-    tried.chosen = choose_estimators(graph, estimator, tried.draws, tried.plan);
-    std::vector<Id> jumps;
-    jumps.reserve(tried.plan.with_terms.size());
-    for (const auto& [node, description] : tried.plan.with_terms) jumps.push_back(node);
-    tried.terms = jumps.empty() ? BoundaryTerms{std::make_unique<Graph>(tried.chosen)}
-                                : add_boundary_terms(tried.chosen, jumps, allows_risks);
-    met_a_risk |= tried.terms.refused_a_risk;
-    if (!tried.terms.graph && tried.terms.unsolved.empty()) throw std::logic_error("montegrad lost a jump");
-    tried.plan.unsolved.merge(tried.terms.unsolved);
-  }
-  return tried;
-}
 
 WithTerms with_terms(const Graph& trace, Estimator estimator, const BaselineSpec& baseline) {
   // Each term that a jump cannot change is one less to replay. A guess at the costs needs them whole, though.
   const bool has_guess = baseline.kind == BaselineSpec::Kind::constant ||
                          std::ranges::any_of(trace.symbols->draws, &ir::DrawInfo::has_critic);
   const Graph graph = has_guess ? ir::Rewriter(trace).run() : split_costs(trace);
-  bool met_a_risk = false;
+  WithTerms tried;
   try {
-    return try_terms(graph, estimator, false, met_a_risk);
+    try_terms(graph, estimator, {}, tried);
   } catch (const MovedJump&) {
-    if (!met_a_risk) throw;
+    if (!tried.met_a_risk) throw;
+    try_terms(graph, estimator, {.allows_risks = true}, tried);
   }
-  return try_terms(graph, estimator, true, met_a_risk);
-}
-
-std::vector<std::string> notes_on(const WithTerms& made) {
-  std::vector<std::string> notes;
-  const auto note = [&](std::string text) {
-    text[0] = 'A';
-    if (std::ranges::find(notes, text) == notes.end()) notes.push_back(std::move(text));
-  };
-  for (const auto& [node, jump] : made.plan.with_terms)
-    note(fmt::format("{} has a boundary term, {}.", jump, made.terms.methods.at(node)));
-  for (const auto& [node, jump] : made.plan.scored)
-    note(fmt::format("{} is left to the score function, since {}.", jump, made.plan.unsolved.at(node)));
-  return notes;
+  return tried;
 }
 
 std::string advice_on(const Graph& trace, Estimator estimator, const BaselineSpec& baseline) {
@@ -79,6 +41,39 @@ std::string advice_on(const Graph& trace, Estimator estimator, const BaselineSpe
 }
 
 }  // namespace
+
+void try_terms(const Graph& graph, Estimator estimator, const TermRules& rules, WithTerms& tried) {
+  tried.plan = {.adds_terms = true};
+  while (!tried.terms.graph) {
+    tried.chosen = choose_estimators(graph, estimator, tried.draws, tried.plan);
+    std::vector<Id> jumps;
+    jumps.reserve(tried.plan.with_terms.size());
+    for (const auto& [node, description] : tried.plan.with_terms) jumps.push_back(node);
+    tried.terms = jumps.empty() ? BoundaryTerms{std::make_unique<Graph>(tried.chosen)}
+                                : add_boundary_terms(tried.chosen, jumps, rules);
+    tried.met_a_risk |= tried.terms.refused_a_risk;
+    if (!tried.terms.graph && tried.terms.unsolved.empty()) throw std::logic_error("montegrad lost a jump");
+    tried.plan.unsolved.merge(tried.terms.unsolved);
+  }
+}
+
+std::vector<std::string> notes_on(const WithTerms& made) {
+  std::vector<std::string> notes;
+  const auto note = [&](std::string text) {
+    text[0] = 'A';
+    if (std::ranges::find(notes, text) == notes.end()) notes.push_back(std::move(text));
+  };
+  for (const auto& [node, jump] : made.plan.with_terms)
+    note(fmt::format("{} has a boundary term, {}.", jump, made.terms.methods.at(node)));
+  for (const auto& [node, jump] : made.plan.scored)
+    note(fmt::format("{} is left to the score function, since {}.", jump, made.plan.unsolved.at(node)));
+  return notes;
+}
+
+/// A term may have no variance left to hide that each step of a path rounds its drift the same way.
+double roundings_of(const WithTerms& made) {
+  return made.plan.with_terms.empty() ? 1 : 16 * std::clamp(made.terms.steps_on_line, 1.0, 1024.0);
+}
 
 void settle_jumps(const Graph& trace, Estimator estimator, Jumps jumps, PreparedGraph& model, const Watcher& watch) {
   const auto is_outside = [](const Node& node) { return node.op == Op::read || node.op == Op::write; };
@@ -109,8 +104,7 @@ void settle_jumps(const Graph& trace, Estimator estimator, Jumps jumps, Prepared
   model.notes = notes_on(made);
   model.draws = std::move(made.draws);
   model.has_boundary_terms = !made.plan.with_terms.empty();
-  // A term may have no variance left to hide that each step of a path rounds its drift the same way.
-  if (model.has_boundary_terms) model.gradient_roundings = 16 * std::clamp(made.terms.steps_on_line, 1.0, 1024.0);
+  model.gradient_roundings = roundings_of(made);
   model.graph = std::move(*made.terms.graph);
   if (watch) watch("add_boundary_terms", model.graph);
 }

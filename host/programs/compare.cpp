@@ -25,10 +25,11 @@ Trial measure(const Program& program, RunOptions run) {
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     const auto samples = static_cast<double>(estimate.samples());
     trial.seconds_per_sample = std::min(trial.seconds_per_sample, taken.count() / samples);
-    const detail::EstimateState& state = *detail::Access::state(estimate);
-    // With no parameters there is only the value to compare.
-    for (const Statistic& s : std::span(state.statistics).subspan(state.statistics.size() > 1 ? 1 : 0)) {
-      trial.variance += s.std_error * s.std_error * samples / runs;
+    for (const Estimate& result : detail::all_results(estimate)) {
+      const detail::EstimateState& state = *detail::Access::state(result);
+      // With no parameters there is only the value to compare.
+      for (const Statistic& s : std::span(state.statistics).subspan(state.statistics.size() > 1 ? 1 : 0))
+        trial.variance += s.std_error * s.std_error * samples / runs;
     }
   }
   return trial;

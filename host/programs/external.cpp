@@ -99,7 +99,7 @@ class ExternalEngine {
       done = slice.end;
       if (options.on_progress && !options.on_progress({done, partition.samples})) break;
     }
-    return estimator_.finish(done, options.seed);
+    return estimator_.finish(done, options);
   }
 
   const Shape shape;

@@ -69,6 +69,11 @@ EstimateState with_errors(Engine& engine, const engine::Snapshots& inputs, const
 Estimate run_step(const Program& program, const RunOptions& options, const UseGradient& use) {
   Engines& engines = *Access::engines(program);
   const Engine::Turn turn(engines.main());
+  if (Access::composite(program)) {
+    const Estimate estimate = estimate_in_turn(program, options);
+    use_gradient_of(estimate, use);
+    return estimate;
+  }
   Engine& engine = engines.for_run({options.samples, true});
   const engine::Partition whole = engine.partition({options.samples, true});
   engine.start(whole, engine.read_inputs(whole), options);
@@ -78,7 +83,7 @@ Estimate run_step(const Program& program, const RunOptions& options, const UseGr
 
 Estimate finish_step(const Program& program, Engine& engine, const RunOptions& options, const UseGradient& use) {
   if (!engine.current().is_pooled) {
-    const Estimate estimate = engine.finish(engine.current().samples, options.seed);
+    const Estimate estimate = engine.finish(engine.current().samples, options);
     use_gradient_of(estimate, use);
     return estimate;
   }

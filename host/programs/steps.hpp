@@ -6,6 +6,9 @@
 
 namespace montegrad::detail {
 
+/// Program::estimate, for a caller that has the Turn.
+Estimate estimate_in_turn(const Program& program, const RunOptions& options);
+
 /// `use` is called while the program is held.
 Estimate run_step(const Program& program, const RunOptions& options, const UseGradient& use);
 

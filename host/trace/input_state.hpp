@@ -28,6 +28,7 @@ struct InputState {
   Place place;
   Bounds bounds;
   bool is_param = false;
+  bool is_hidden = false;  // the library made it, and gives it a value in each run
   int rank = 0;
   int rows = 1;
   int size = 1;
@@ -36,5 +37,8 @@ struct InputState {
   mutable std::mutex mutex_;
   Snapshot values_;
 };
+
+/// It holds ones.
+std::shared_ptr<InputState> make_hidden_input(std::string name, Place place, int size, bool is_param);
 
 }  // namespace montegrad::detail

@@ -8,6 +8,11 @@
 #include "host/trace/tracer.hpp"
 
 namespace montegrad::detail {
+namespace {
+
+std::atomic<std::uint64_t> inputs_so_far = 0;
+
+}  // namespace
 
 InputState::Snapshot InputState::snapshot() const {
   const std::scoped_lock lock(mutex_);
@@ -46,6 +51,19 @@ std::string InputState::element_name(std::size_t element) const {
   return fmt::format("{}[{}][{}]", name, element / cols, element % cols);
 }
 
+std::shared_ptr<InputState> make_hidden_input(std::string name, Place place, int size, bool is_param) {
+  auto state = std::make_shared<InputState>();
+  state->serial = inputs_so_far++;
+  state->name = std::move(name);
+  state->place = place;
+  state->is_param = is_param;
+  state->is_hidden = true;
+  state->rank = size > 1 ? 1 : 0;
+  state->rows = state->size = size;
+  state->store(std::make_shared<const std::vector<double>>(size, 1));
+  return state;
+}
+
 UntypedInput::UntypedInput(Spec spec, int rank, int rows, int cols, std::vector<double> values)
     : state_(std::make_shared<InputState>()) {
   const std::string where = spec.place.text();
@@ -57,8 +75,7 @@ UntypedInput::UntypedInput(Spec spec, int rank, int rows, int cols, std::vector<
     throw Error(fmt::format("{}: {} has bounds {} and {}; the low one must be less. Swap them.", where, spec.name,
                             spec.bounds.low, spec.bounds.high));
   }
-  static std::atomic<std::uint64_t> created = 0;
-  state_->serial = created++;
+  state_->serial = inputs_so_far++;
   state_->name = std::move(spec.name);
   state_->place = spec.place;
   state_->bounds = spec.bounds;

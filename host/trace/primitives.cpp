@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <span>
 
 #include "host/ir/limits.hpp"
 #include "host/trace/tracer.hpp"
@@ -35,6 +36,16 @@ T checked(const T& value, Bool condition, Real shown, const Rule& rule, Place pl
   return t.wrap<T>(t.check(t.node(value), t.node(condition), t.node(shown), rule));
 }
 
+Real attached(Real value, std::span<const Partial> partials, bool are_exact) {
+  Tracer& t = Tracer::current();
+  Id result = t.b.make(Op::stop_gradient, {t.node(value)});
+  for (const Partial& p : partials) {
+    const Id slope = are_exact ? t.b.make(Op::exact_slope, {t.node(p.derivative)}) : t.node(p.derivative);
+    result = t.b.make(Op::attach, {result, t.node(p.input), slope});
+  }
+  return t.wrap<Real>(result);
+}
+
 /// Marks x as clamped at this edge wherever the log of its distance from there is below `floor`.
 Id mark_clamped(Id x, Real log_distance, double floor, ir::CheckInfo::Kind edge) {
   Tracer& t = Tracer::current();
@@ -57,11 +68,11 @@ Vector standard_normal(int size) { return noise<Vector>(true, size); }
 
 Precision traced_precision() { return Tracer::current().b.symbols().precision; }
 
-Real custom_derivative(Real value, std::initializer_list<Partial> partials) {
-  Tracer& t = Tracer::current();
-  Id result = t.b.make(Op::stop_gradient, {t.node(value)});
-  for (const Partial& p : partials) result = t.b.make(Op::attach, {result, t.node(p.input), t.node(p.derivative)});
-  return t.wrap<Real>(result);
+Real custom_derivative(Real value, std::initializer_list<Partial> partials) { return attached(value, partials, false); }
+
+Real implicit::value(Real found, const std::function<std::vector<Partial>(Real)>& partials_at) {
+  const Real first_order = attached(found, partials_at(found), false);
+  return Tracer::current().second_order ? attached(found, partials_at(first_order), true) : first_order;
 }
 
 Real with_exact_logs(Real x, const ExactLogs& logs) {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <exception>
+#include <numeric>
 
 #include "host/ir/analysis.hpp"
 #include "host/trace/input_state.hpp"
@@ -24,7 +25,7 @@ void refuse_what_was_abandoned(const Tracer& t) {
   }
   if (t.abandoned_draws.empty()) return;
   const ir::Graph& g = t.b.graph();
-  const auto is_result = [&](Id id) { return g[id].op == Op::cost || g[id].op == Op::write; };
+  const auto is_result = [&](Id id) { return g[id].op == Op::cost || g[id].op == Op::record || g[id].op == Op::write; };
   const ir::Flags used = ir::find_upstream(g, is_result, ir::every_edge);
   for (const Id draw : t.abandoned_draws) {
     if (!used[draw]) continue;
@@ -37,8 +38,23 @@ void refuse_what_was_abandoned(const Tracer& t) {
 
 }  // namespace
 
-Trace record(const std::function<void()>& model, Precision precision) {
+std::vector<std::size_t> as_declared(const Inputs& inputs) {
+  std::vector<std::size_t> numbers(inputs.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::sort(numbers, {}, [&](std::size_t k) { return inputs[k]->serial; });
+  return numbers;
+}
+
+int Trace::add_input(std::shared_ptr<detail::InputState> state) {
+  const auto symbols = std::make_shared<ir::Symbols>(*graph.symbols);
+  symbols->inputs.push_back({state->name, state->place, state->size, state->is_param});
+  graph.symbols = symbols;
+  return ir::append(inputs, std::move(state));
+}
+
+Trace record(const std::function<void()>& model, Precision precision, bool second_order) {
   Tracer tracer(precision);
+  tracer.second_order = second_order;
   try {
     model();
   } catch (const Error&) {
@@ -48,7 +64,8 @@ Trace record(const std::function<void()>& model, Precision precision) {
         "The model threw \"{}\" while it was being traced; it must return. Nothing was compiled.", error.what())));
   }
   refuse_what_was_abandoned(tracer);
-  return {std::move(tracer.b).finish(), std::move(tracer.inputs)};
+  return {std::move(tracer.b).finish(), std::move(tracer.inputs), std::move(tracer.series),
+          std::move(tracer.quantiles)};
 }
 
 Tracer::Tracer(Precision precision)

@@ -10,6 +10,7 @@
 
 #include "host/common/access.hpp"
 #include "host/ir/builder.hpp"
+#include "host/trace/series.hpp"
 #include "montegrad/inputs.hpp"
 #include "montegrad/primitives.hpp"
 
@@ -22,12 +23,21 @@ namespace with = ir::with;
 
 using Inputs = std::vector<std::shared_ptr<detail::InputState>>;  // in the order of Symbols::inputs
 
+/// Their numbers, oldest first. The order in which a model reads its inputs depends on the C++ compiler.
+std::vector<std::size_t> as_declared(const Inputs& inputs);
+
 struct Trace {
   ir::Graph graph;
   Inputs inputs;
+  std::vector<Series> series;
+  std::vector<Quantile> quantiles;
+
+  /// Adds one that no node reads yet, and returns its number.
+  int add_input(std::shared_ptr<detail::InputState> state);
 };
 
-Trace record(const std::function<void()>& model, Precision precision);
+/// A trace for second derivatives also has the slopes of implicit derivatives.
+Trace record(const std::function<void()>& model, Precision precision, bool second_order = false);
 
 template <class T>
 constexpr Type type_of = std::is_same_v<T, Int>    ? Type::integer
@@ -82,7 +92,10 @@ class Tracer {
   Id freeze_before = ir::none;  // while set, older values and inputs are read without their gradient
   Id drawn_value = ir::none;    // of the draw whose density is traced next
   double cost_scale = 1;        // inside Minibatch::sum
+  bool second_order = false;
   Inputs inputs;
+  std::vector<Series> series;
+  std::vector<Quantile> quantiles;
   /// What was left half made by exceptions that the model caught: draws with no density, and a loop that could not be
   /// dropped.
   std::vector<Id> abandoned_draws;

@@ -185,6 +185,7 @@ std::vector<Statistic> take_steps_on_gpu(const Program& program, const TrainOpti
   const int longest_burst = static_cast<int>(std::clamp<std::uint64_t>(most_logged / (options.samples | 1), 1, 4096));
   Engines& engines = *Access::engines(program);
   std::vector<Statistic> values;
+  if (Access::composite(program) || engines.main().reporter().layout().value_only) return values;
   std::optional<GpuSteps> steps;
   std::uint64_t seed = options.seed;
   const auto may_stay = [&] {

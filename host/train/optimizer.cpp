@@ -81,6 +81,8 @@ OptimizerState::OptimizerState(const Method& method, std::vector<AnyParam> param
 }
 
 std::vector<std::size_t> OptimizerState::moving(const ResultLayout& layout) const {
+  if (layout.value_only)
+    throw Error("A program that is value_only was trained; it has no gradient. Turn that option off.");
   std::vector<std::size_t> places(params_.empty() ? layout.parameters.size() : params_.size());
   for (std::size_t k = 0; k < places.size(); ++k)
     places[k] = params_.empty() ? k : &layout.find(*Access::state(params_[k])) - layout.parameters.data();

@@ -10,6 +10,7 @@
 
 #include "montegrad/inputs.hpp"
 #include "montegrad/options.hpp"
+#include "montegrad/outputs.hpp"
 
 namespace MONTEGRAD_API montegrad {
 
@@ -41,6 +42,7 @@ class Statistics {
 
  private:
   friend class Estimate;
+  friend detail::Access;
   Statistics(std::shared_ptr<const Statistic> first, std::size_t size) : first_(std::move(first)), size_(size) {}
   detail::Shared<const Statistic> first_;
   std::size_t size_;
@@ -57,11 +59,35 @@ struct DrawReport {
 /// The result of a run. It never changes, and is cheap to copy.
 class Estimate {
  public:
-  /// The expectation of the objective.
+  /// The expectation of the objective. Throws if the model has outputs alone.
   Statistic value() const;
   /// Its derivative. Throws if the model never read this parameter.
   Statistic grad(const Param<Real>& param) const { return grad(AnyParam(param))[0]; }
   Statistics grad(const AnyParam& param) const;
+
+  /// Its second derivatives, in parameters that CompileOptions::hessian names. The elements of `rows` vary slowest.
+  Statistic hessian(const Param<Real>& row, const Param<Real>& column) const {
+    return hessian(AnyParam(row), AnyParam(column))[0];
+  }
+  Statistics hessian(const AnyParam& rows, const AnyParam& columns) const;
+  /// This parameter's part of the Hessian times CompileOptions::hessian_along.
+  Statistic hessian_product(const Param<Real>& param) const { return hessian_product(AnyParam(param))[0]; }
+  Statistics hessian_product(const AnyParam& param) const;
+
+  /// The estimate of an output, with its own value and derivatives. Throws if the model never recorded it. Without an
+  /// element, it must be a scalar.
+  Estimate output(const Output& output) const;
+  Estimate output(const Output& output, int element) const;
+  int output_size(const Output& output) const;
+
+  /// The covariance of the errors of two values: for one and the same, the square of its standard error.
+  double covariance(const Output& output, int element, int other_element) const;
+  /// The same for any two estimates from one program and sample count. With one seed, they share their noise.
+  double covariance_with(const Estimate& other) const;
+  /// The difference of two such estimates, in the value and every derivative, with paired errors.
+  Estimate minus(const Estimate& other) const;
+  /// The value's bias of order 1 / samples, as the jackknife sees it. It is 0 unless it comes from `across`.
+  double bias() const;
 
   /// What makes this estimate doubtful. An ordinary run has none.
   std::vector<std::string> warnings() const;
@@ -80,7 +106,7 @@ class Estimate {
 /// "mean +- std_error"
 std::ostream& operator<<(std::ostream& out, const Statistic& statistic);
 std::ostream& operator<<(std::ostream& out, const DrawReport& draw);
-/// A table of the value and gradients, then the device, each draw's estimator and any warnings.
+/// A table of the value, its derivatives and the outputs, then the device, each draw's estimator and any warnings.
 std::ostream& operator<<(std::ostream& out, const Estimate& estimate);
 
 }  // namespace MONTEGRAD_API montegrad

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "montegrad/detail/handle.hpp"
+#include "montegrad/inputs.hpp"
 
 namespace MONTEGRAD_API montegrad {
 
@@ -75,6 +75,17 @@ class Baseline {
   detail::Shared<detail::AverageState> average_;
 };
 
+/// One parameter's part of the vector in a Hessian-vector product. It is Data, so it may change between runs.
+class Along {
+ public:
+  template <class T>
+  Along(const Param<T>& param, const Data<T>& direction) : param_(param), direction_(direction) {}
+
+ private:
+  friend detail::Access;
+  detail::UntypedInput param_, direction_;
+};
+
 struct CompileOptions {
   Device device = Device::automatic;
   Precision precision = Precision::float32;
@@ -85,6 +96,14 @@ struct CompileOptions {
   /// Which GPU, in CUDA's numbering. By default the calling thread's current one.
   std::optional<int> gpu_index{};
   Jumps jumps = Jumps::automatic;
+  /// The parameters that `Estimate::hessian` covers. Each of their elements takes one more pass over the samples.
+  std::vector<AnyParam> hessian{};
+  /// The vector for `Estimate::hessian_product`, which takes one more pass whatever its size.
+  std::vector<Along> hessian_along{};
+  /// No result has a gradient, so nothing is refused for its jumps.
+  bool value_only = false;
+  /// Importance sampling for a rare event: a pilot run moves the normal noise to where the results are largest.
+  bool shift_normals = false;
 };
 
 struct Progress {
@@ -101,6 +120,9 @@ struct RunOptions {
   /// Called on the calling thread about ten times a second. Return false to stop: the estimate then covers the
   /// samples done, and has a warning that says so.
   std::function<bool(const Progress&)> on_progress{};
+  /// Keeps what `Estimate::minus` and `Estimate::covariance_with` need. A program with outputs, `across` or second
+  /// derivatives always does.
+  bool keep_batches = false;
 };
 
 }  // namespace MONTEGRAD_API montegrad

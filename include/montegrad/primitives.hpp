@@ -1,10 +1,12 @@
 // What distributions are written with. docs/distributions.md shows how to add one.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "montegrad/options.hpp"
 #include "montegrad/values.hpp"
@@ -30,8 +32,17 @@ struct Partial {
   Real derivative;
 };
 
-/// `value`, with these partial derivatives in place of its own. It is taken to be continuous in the inputs.
+/// `value`, with these partial derivatives in place of its own. It is taken to be continuous in the inputs. It has
+/// no second derivatives.
 Real custom_derivative(Real value, std::initializer_list<Partial> partials);
+
+namespace implicit {
+
+/// The same with second derivatives, for a value that a solver or a rejection sampler found. `partials_at(x)` gives
+/// the partial derivatives where the value is x. It must compute them from x and the inputs, and not from `found`.
+Real value(Real found, const std::function<std::vector<Partial>(Real)>& partials_at);
+
+}  // namespace implicit
 
 namespace detail {
 /// Whether a factor of x is a count or a datum of 0. It is empty if x has no such factor.

@@ -72,8 +72,10 @@ class Program {
 
  private:
   friend detail::Access;
-  explicit Program(std::shared_ptr<detail::Engines> engines) : engines_(std::move(engines)) {}
+  Program(std::shared_ptr<detail::Engines> engines, std::shared_ptr<detail::Composite> composite)
+      : engines_(std::move(engines)), composite_(std::move(composite)) {}
   detail::Shared<detail::Engines> engines_;
+  detail::Shared<detail::Composite> composite_;  // if a run takes several passes; the engines are then its first
 };
 
 namespace detail {
@@ -92,8 +94,8 @@ std::function<void()> as_costs(Model& model) {
 }  // namespace detail
 
 /// Calls `model` once to trace it, and does not keep it. The model returns its cost, or nothing if it uses
-/// `add_cost`. Throws Error if no unbiased estimator covers the model, or if the model itself throws: the
-/// original exception is then nested in the Error.
+/// `add_cost` or records outputs. Throws Error if no unbiased estimator covers the model, or if the model itself
+/// throws: the original exception is then nested in the Error.
 template <class Model>
 Program compile(Model&& model, const CompileOptions& options = {}) {
   return detail::compile(detail::as_costs(model), options);

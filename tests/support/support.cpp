@@ -34,9 +34,33 @@ std::vector<mg::Statistic> flatten(const mg::Estimate& estimate, const Params& p
   return all;
 }
 
-void expect_unbiased(const mg::Program& program, const Params& params, const std::vector<double>& exact) {
+Reader::Reader(const Params& params) : read_([=](const mg::Estimate& estimate) { return flatten(estimate, params); }) {}
+
+Reader Reader::of_outputs(const std::vector<mg::Output>& outputs, const Params& params) {
+  return Reader([=](const mg::Estimate& estimate) {
+    std::vector<mg::Statistic> all;
+    for (const mg::Output& output : outputs) {
+      for (int k = 0; k < estimate.output_size(output); ++k)
+        std::ranges::copy(flatten(estimate.output(output, k), params), std::back_inserter(all));
+    }
+    return all;
+  });
+}
+
+Reader Reader::with_hessian(const Params& params) {
+  return Reader([=](const mg::Estimate& estimate) {
+    std::vector<mg::Statistic> all = flatten(estimate, params);
+    for (auto row = params.begin(); row != params.end(); ++row) {
+      for (auto column = row; column != params.end(); ++column)
+        std::ranges::copy(estimate.hessian(*row, *column), std::back_inserter(all));
+    }
+    return all;
+  });
+}
+
+void expect_unbiased(const mg::Program& program, const Reader& read, const std::vector<double>& exact) {
   const auto shortfall = [&](const mg::Estimate& estimate) {
-    const std::vector<mg::Statistic> all = flatten(estimate, params);
+    const std::vector<mg::Statistic> all = read(estimate);
     double worst = 0;
     for (std::size_t k = 0; k < exact.size(); ++k) {
       const double deviation = all.at(k).std_error * std::sqrt(estimate.samples());
@@ -50,7 +74,7 @@ void expect_unbiased(const mg::Program& program, const Params& params, const std
     const double needed = 1.1 * static_cast<double>(estimate.samples()) * std::pow(shortfall(estimate), 2);
     estimate = program.estimate({.samples = static_cast<std::uint64_t>(needed), .seed = 2});
   }
-  const std::vector<mg::Statistic> all = flatten(estimate, params);
+  const std::vector<mg::Statistic> all = read(estimate);
   ASSERT_EQ(all.size(), exact.size());
   for (std::size_t k = 0; k < exact.size(); ++k) {
     if (std::isnan(exact[k])) continue;
@@ -59,9 +83,9 @@ void expect_unbiased(const mg::Program& program, const Params& params, const std
   }
 }
 
-void expect_close(const mg::Estimate& a, const mg::Estimate& b, const Params& params, Precision precision) {
-  const std::vector<mg::Statistic> x = flatten(a, params);
-  const std::vector<mg::Statistic> y = flatten(b, params);
+void expect_close(const mg::Estimate& a, const mg::Estimate& b, const Reader& read, Precision precision) {
+  const std::vector<mg::Statistic> x = read(a);
+  const std::vector<mg::Statistic> y = read(b);
   for (std::size_t k = 0; k < x.size(); ++k) {
     const double deviation = std::isnan(y[k].std_error) ? 0 : y[k].std_error * std::sqrt(b.samples());
     const double tolerance = (precision == Precision::float32 ? 3e-5 : 1e-11) * (std::abs(y[k].mean) + deviation + 0.3);
@@ -72,10 +96,10 @@ void expect_close(const mg::Estimate& a, const mg::Estimate& b, const Params& pa
   }
 }
 
-void expect_identical(const mg::Estimate& a, const mg::Estimate& b, const Params& params) {
+void expect_identical(const mg::Estimate& a, const mg::Estimate& b, const Reader& read) {
   const auto bits = [&](const mg::Estimate& estimate) {
     std::vector<std::uint64_t> all;
-    for (const mg::Statistic& s : flatten(estimate, params))
+    for (const mg::Statistic& s : read(estimate))
       all.insert(all.end(), {std::bit_cast<std::uint64_t>(s.mean), std::bit_cast<std::uint64_t>(s.std_error)});
     return all;
   };
@@ -99,12 +123,11 @@ bool has_warning(const mg::Estimate& estimate, const std::string& part) {
                              [&](const std::string& text) { return text.find(part) != std::string::npos; });
 }
 
-std::vector<mg::Statistic> variances(const mg::Program& program, const Params& params, std::uint64_t samples,
-                                     int seeds) {
+std::vector<mg::Statistic> variances(const mg::Program& program, const Reader& read, std::uint64_t samples, int seeds) {
   std::vector<mg::Statistic> sums;
   for (int seed = 0; seed < seeds; ++seed) {
     const mg::Estimate estimate = program.estimate({.samples = samples, .seed = 100U + seed});
-    const std::vector<mg::Statistic> all = flatten(estimate, params);
+    const std::vector<mg::Statistic> all = read(estimate);
     sums.resize(all.size());
     for (std::size_t k = 0; k < all.size(); ++k) {
       const double variance = all[k].std_error * all[k].std_error * static_cast<double>(estimate.samples());
@@ -116,12 +139,12 @@ std::vector<mg::Statistic> variances(const mg::Program& program, const Params& p
   return sums;
 }
 
-double coverage(const mg::Program& program, const Params& params, const std::vector<double>& exact,
+double coverage(const mg::Program& program, const Reader& read, const std::vector<double>& exact,
                 std::uint64_t samples) {
   int covered = 0;
   int tried = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
-    const std::vector<mg::Statistic> all = flatten(program.estimate({.samples = samples, .seed = seed}), params);
+    const std::vector<mg::Statistic> all = read(program.estimate({.samples = samples, .seed = seed}));
     for (std::size_t k = 0; k < exact.size(); ++k) {
       const bool is_rounding_alone = all.at(k).std_error < 1e-7 && std::abs(all[k].mean - exact[k]) < 1e-6;
       if (std::isnan(exact[k]) || is_rounding_alone) continue;
@@ -179,23 +202,23 @@ OnBackend::Pair OnBackend::compile_pair(const Model& model, mg::CompileOptions o
   return {compile(model, options), on_cpu(model, options)};
 }
 
-void OnBackend::expect_agreement(const Pair& programs, const Params& params, std::uint64_t samples) {
+void OnBackend::expect_agreement(const Pair& programs, const Reader& read, std::uint64_t samples) {
   const mg::RunOptions run{.samples = samples, .seed = 11};
   const mg::Estimate own = programs.own.estimate(run);
   if (GetParam().backend != Backend::cpu) {
-    expect_close(own, programs.cpu.estimate(run), params, GetParam().precision);
+    expect_close(own, programs.cpu.estimate(run), read, GetParam().precision);
     return;
   }
   // A short run takes one thread, whatever it is offered. Shares always put samples in other tiles and lanes.
   std::vector<mg::Share> shares;
   for (const int index : {0, 1, 2}) shares.push_back(programs.cpu.estimate_share(index, 3, run));
   ASSERT_LT(shares[0].samples(), samples);
-  expect_identical(own, programs.cpu.merge(shares), params);
+  expect_identical(own, programs.cpu.merge(shares), read);
 }
 
-void OnBackend::expect_right(const Pair& programs, const Params& params, const std::vector<double>& exact) {
-  expect_agreement(programs, params);
-  if (is_fast()) expect_unbiased(programs.own, params, exact);
+void OnBackend::expect_right(const Pair& programs, const Reader& read, const std::vector<double>& exact) {
+  expect_agreement(programs, read);
+  if (is_fast()) expect_unbiased(programs.own, read, exact);
 }
 
 std::vector<double> OnBackend::evaluate_at(const Function& f, const std::vector<double>& point) {

@@ -37,24 +37,41 @@ std::vector<Setup> every_fast_setup();  // the CPU and the GPU
 /// The value, then the gradients in this order.
 std::vector<mg::Statistic> flatten(const mg::Estimate& estimate, const Params& params);
 
+/// The statistics of an estimate that a check looks at: by default those of `flatten`.
+class Reader {
+ public:
+  Reader() : Reader(Params()) {}
+  Reader(std::initializer_list<mg::AnyParam> params) : Reader(Params(params)) {}
+  Reader(const Params& params);
+  explicit Reader(std::function<std::vector<mg::Statistic>(const mg::Estimate&)> read) : read_(std::move(read)) {}
+  /// `flatten` of each element of each output.
+  static Reader of_outputs(const std::vector<mg::Output>& outputs, const Params& params);
+  /// `flatten`, and then the Hessian's block for each pair of parameters, of which the first is not the later.
+  static Reader with_hessian(const Params& params);
+
+  std::vector<mg::Statistic> operator()(const mg::Estimate& estimate) const { return read_(estimate); }
+
+ private:
+  std::function<std::vector<mg::Statistic>(const mg::Estimate&)> read_;
+};
+
 /// Runs a program with enough samples to see a bias of 2% of the larger of each result and a tenth of its per-sample
-/// deviation, and allows five standard errors. `exact` is in the order of `flatten`; a NaN is not checked.
-void expect_unbiased(const mg::Program& program, const Params& params, const std::vector<double>& exact);
+/// deviation, and allows five standard errors. `exact` is in the order of `read`; a NaN is not checked.
+void expect_unbiased(const mg::Program& program, const Reader& read, const std::vector<double>& exact);
 
 /// Two runs on the same noise agree to rounding.
-void expect_close(const mg::Estimate& a, const mg::Estimate& b, const Params& params, Precision precision);
-void expect_identical(const mg::Estimate& a, const mg::Estimate& b, const Params& params);
+void expect_close(const mg::Estimate& a, const mg::Estimate& b, const Reader& read, Precision precision);
+void expect_identical(const mg::Estimate& a, const mg::Estimate& b, const Reader& read);
 
 /// The call throws an Error whose text has each of these.
 void expect_error(const std::function<void()>& call, const std::vector<std::string>& parts);
 bool has_warning(const mg::Estimate& estimate, const std::string& part);
 
 /// Squared standard error times samples, as a mean over seeds with its own standard error.
-std::vector<mg::Statistic> variances(const mg::Program& program, const Params& params, std::uint64_t samples,
-                                     int seeds);
+std::vector<mg::Statistic> variances(const mg::Program& program, const Reader& read, std::uint64_t samples, int seeds);
 
 /// The fraction of 95% intervals that hold the exact values, over 1,000 seeds and every component that is random.
-double coverage(const mg::Program& program, const Params& params, const std::vector<double>& exact,
+double coverage(const mg::Program& program, const Reader& read, const std::vector<double>& exact,
                 std::uint64_t samples);
 
 mg::Program on_cpu(const Model& model, mg::CompileOptions options = {});
@@ -97,9 +114,9 @@ class OnBackend : public testing::TestWithParam<Setup> {
   };
   static Pair compile_pair(const Model& model, mg::CompileOptions options = {});
   /// Draw for draw with the CPU. The CPU itself must give the same bits whole and in shares.
-  static void expect_agreement(const Pair& programs, const Params& params, std::uint64_t samples = 203);
+  static void expect_agreement(const Pair& programs, const Reader& read, std::uint64_t samples = 203);
   /// That, and on a fast back end also `expect_unbiased`.
-  static void expect_right(const Pair& programs, const Params& params, const std::vector<double>& exact);
+  static void expect_right(const Pair& programs, const Reader& read, const std::vector<double>& exact);
 
   using Function = std::function<Real(const Vector&)>;
   /// The value of f at a point, then its gradient, as a sample computes them.

@@ -8,7 +8,7 @@ namespace {
 using support::expect_error;
 
 /// It has a parameter of each shape and each kind of bounds, a scored draw and a critic.
-struct Mixed {
+struct EveryKind {
   Real operator()() const {
     const Vector z = mg::sample(mg::DiagonalNormal(loc, Vector::filled(3, scale)));
     const Real coin = mg::sample(mg::Bernoulli::from_prob(p), {.baseline = critic});
@@ -42,7 +42,7 @@ TEST_P(Steps, HaveTheErrorsOfTheirOwnParametersWhenTheyAreReadLater) {
           return kept.push_back(e), true;
         }};
   };
-  const Mixed own, other;
+  const EveryKind own, other;
   std::vector<mg::Estimate> found, expected;
   mg::minimize(compile(own), keep_in(found));
   mg::minimize(mg::compile(other, {.device = mg::Device::reference, .precision = GetParam().precision}),
@@ -58,7 +58,7 @@ TEST_P(Steps, HaveTheErrorsOfTheirOwnParametersWhenTheyAreReadLater) {
 }
 
 TEST_P(Steps, TakeTheGradientThatTheyReport) {
-  const Mixed model;
+  const EveryKind model;
   std::vector<double> before = model.loc.get();
   const auto check = [&](int, const mg::Estimate& e) {
     for (const int k : {0, 1, 2}) EXPECT_EQ(model.loc.get()[k], before[k] - 0x1p-8 * e.grad(model.loc)[k].mean);
@@ -71,13 +71,13 @@ TEST_P(Steps, TakeTheGradientThatTheyReport) {
 TEST_P(Steps, AreTheSameWithACallbackOrWithout) {
   for (const auto& [method, samples] :
        {std::pair<mg::Method, std::uint64_t>(mg::Adam{0.05}, 5), {mg::Sgd{0.001, 0.5}, 100}, {mg::Adam{0.05}, 700}}) {
-    const Mixed watched, alone;
+    const EveryKind watched, alone;
     mg::TrainOptions options{.method = method, .steps = 20, .samples = samples, .schedule = mg::cosine_decay(0.1)};
     const mg::History quiet = mg::minimize(compile(alone), options);
     options.on_step = go_on;
     const mg::History seen = mg::minimize(compile(watched), options);
     EXPECT_EQ(alone.values(), watched.values());
-    EXPECT_NE(alone.values(), Mixed().values());
+    EXPECT_NE(alone.values(), EveryKind().values());
     for (int step = 0; step < options.steps; ++step) {
       EXPECT_EQ(quiet.values.at(step).mean, seen.values.at(step).mean);
       EXPECT_TRUE(samples <= 8 || quiet.values[step].std_error == seen.values[step].std_error);

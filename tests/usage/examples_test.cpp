@@ -54,6 +54,12 @@ TEST(Example, LogisticRegressionReachesTheBestElbo) {
   EXPECT_NEAR(last_line_after(output_of("logistic_regression"), "ELBO"), -67.463, 0.3);
 }
 
+TEST(Example, HestonRecoversItsParameters) {
+  const std::string text = output_of("heston");
+  EXPECT_NE(text.find("\nconverged"), std::string::npos) << text;
+  expect_known_values(text, 5);
+}
+
 TEST(Example, RegressionReachesTheNormalEquations) {
   const std::string text = output_of("regression");
   // From NumPy's lstsq.

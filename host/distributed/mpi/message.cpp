@@ -6,11 +6,16 @@
 namespace montegrad::mpi {
 namespace {
 
+template <class Share, class Bytes>
+void visit_fields(Share& s, Bytes& bytes);
+
 /// Calls `bytes(pointer, size)` on each field. When reading, that fills a count before the container is resized to it.
 template <class T, class Bytes>
 void visit(T& field, Bytes& bytes) {
   if constexpr (std::is_trivially_copyable_v<T>) {
     bytes(&field, sizeof field);
+  } else if constexpr (std::is_same_v<const T, const detail::PassShare>) {
+    visit_fields(field, bytes);
   } else {
     std::uint64_t count = field.size();
     bytes(&count, sizeof count);
@@ -24,7 +29,7 @@ void visit(T& field, Bytes& bytes) {
 }
 
 template <class Share, class Bytes>
-void visit_fields(Share& s, Bytes bytes) {
+void visit_fields(Share& s, Bytes& bytes) {
   [&](auto&... field) { (visit(field, bytes), ...); }(s.device, s.model, s.inputs, s.run_samples, s.seed, s.index,
                                                       s.begin, s.end, s.segments, s.rows);
 }
@@ -33,14 +38,14 @@ void visit_fields(Share& s, Bytes bytes) {
 
 std::string encode(const detail::ShareState& share) {
   std::string message;
-  visit_fields(share,
-               [&](const void* from, std::size_t size) { message.append(static_cast<const char*>(from), size); });
+  const auto append = [&](const void* from, std::size_t size) { message.append(static_cast<const char*>(from), size); };
+  visit(share.passes, append);
   return message;
 }
 
 detail::ShareState decode(std::string_view message) {
   detail::ShareState share;
-  visit_fields(share, [&](void* to, std::size_t size) {
+  const auto take = [&](void* to, std::size_t size) {
     if (size > message.size()) {
       throw Error(
           "A rank sent a message that is not a share; every rank must make the same calls in the same order. Check for "
@@ -48,7 +53,8 @@ detail::ShareState decode(std::string_view message) {
     }
     std::memcpy(to, message.data(), size);
     message.remove_prefix(size);
-  });
+  };
+  visit(share.passes, take);
   return share;
 }
 

@@ -41,22 +41,23 @@ Estimate estimate_together(const mpi::Program& program, RunOptions options,
                            const std::function<std::string()>& schedule, const detail::UseGradient* for_step) {
   const mpi::Communicator communicator(Access::communicator(program));
   if (options.threads == 0) options.threads = Access::threads(program);
-  std::vector<Share> own;
-  std::vector<std::string> messages = exchange(communicator, [&] {
-    const std::string heading = schedule() + '\n';
-    own.push_back(
-        detail::run_share(program.local(), communicator.rank, communicator.ranks, options, for_step != nullptr));
-    return heading + mpi::encode(*Access::state(own.front()));
-  });
-  require_agreement(take_headings(messages), "their schedule");
-  std::vector<Share> shares;
-  shares.reserve(communicator.ranks);
-  for (int rank = 0; rank < communicator.ranks; ++rank) {
-    shares.push_back(rank == communicator.rank ? own.front()
-                                               : Access::make<Share>(std::make_shared<const detail::ShareState>(
-                                                     mpi::decode(messages[rank]))));
-  }
-  return detail::merge(program.local(), shares, for_step);
+  std::optional<std::string> heading;
+  const auto gather = [&](const std::function<detail::ShareState()>& make_share) {
+    detail::ShareState own;
+    std::vector<std::string> messages = exchange(communicator, [&] {
+      if (!heading) heading = schedule() + '\n';
+      own = make_share();
+      return *heading + mpi::encode(own);
+    });
+    require_agreement(take_headings(messages), "their schedule");
+    std::vector<detail::ShareState> shares(communicator.ranks);
+    for (int rank = 0; rank < communicator.ranks; ++rank) {
+      if (rank != communicator.rank) shares[rank] = mpi::decode(messages[rank]);
+    }
+    shares[communicator.rank] = std::move(own);
+    return shares;
+  };
+  return detail::estimate_in_shares(program.local(), communicator.rank, communicator.ranks, options, gather, for_step);
 }
 
 History train(const mpi::Program& program, const TrainOptions& own, double direction) {

@@ -44,14 +44,15 @@ Flags find_differentiated(const Graph& graph) {
       [&](const Node& node, std::size_t k) { return is_differentiable(graph, node, k); });
 }
 
-Flags find_scored(const Graph& graph) {
+Flags find_scored(const Graph& graph, bool or_enumerated) {
   const Flags parametric = find_parametric(graph);
   Flags scored(graph.size());
   for (const Node& node : graph.nodes) {
-    if (node.op == Op::density && graph.symbols->draws[node.draw()].chosen == Estimator::score) {
-      const auto density = node.as<ir::Density>();
+    if (node.op != Op::density) continue;
+    const Estimator chosen = graph.symbols->draws[node.draw()].chosen;
+    const auto density = node.as<ir::Density>();
+    if (chosen == Estimator::score || (or_enumerated && chosen == Estimator::enumerate))
       scored[density.draw] = parametric[density.log_density];
-    }
   }
   return scored;
 }

@@ -42,7 +42,7 @@ Flags find_active(const Graph& graph);
 Flags find_differentiated(const Graph& graph);
 
 /// The draws that are scored, and whose density a parameter reaches.
-Flags find_scored(const Graph& graph);
+Flags find_scored(const Graph& graph, bool or_enumerated = false);
 
 /// The values that continuous noise moves.
 Flags find_continuous(const Graph& graph);

@@ -145,7 +145,7 @@ class Differentiator : public Primal {
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       if (!active[node[k]] || !is_differentiable(in, node, k)) continue;
       add(node[k], out.expand(chain(out, f, k, d.value, d.masked), node.length),
-          d.masked || has(node.op, trait::selects));
+          d.masked || has(node.op, trait::selects) || node.op == Op::guarded_mul);
     }
   }
 

@@ -1,11 +1,29 @@
 #include "host/passes/autodiff/partials.hpp"
 
+#include <array>
 #include <cmath>
 #include <numbers>
+#include <span>
 #include <stdexcept>
 
 namespace montegrad::passes {
 namespace {
+
+/// For x > 0: the recurrence up to x + 10, and the asymptotic series there.
+Id tetragamma(Builder& b, Id x) {
+  constexpr int steps = 10;
+  constexpr std::array series{-17.5, 691.0 / 210, -5.0 / 6, 0.3, -1.0 / 6, 1.0 / 6, -0.5};
+  const auto inverse = [&](int k) { return b.div(b.constant(1), b.add(x, b.constant(k))); };
+  const Id r = inverse(steps), r2 = b.mul(r, r);
+  Id sum = b.constant(series[0]);
+  for (const double c : std::span(series).subspan(1)) sum = b.add(b.mul(sum, r2), b.constant(c));
+  sum = b.mul(r2, b.sub(b.mul(sum, r2), b.add(r, b.constant(1))));
+  for (int k = steps - 1; k >= 0; --k) {
+    const Id term = inverse(k);
+    sum = b.sub(sum, b.mul(b.mul(term, term), b.add(term, term)));
+  }
+  return b.select(b.make(Op::less, {b.constant(0), x}), sum, b.constant(NAN));
+}
 
 Id local_derivative(Builder& b, const Application& f, std::size_t k) {
   const Id x = f.x[0];
@@ -34,6 +52,7 @@ Id local_derivative(Builder& b, const Application& f, std::size_t k) {
     case Op::erfc: return times(-2 * std::numbers::inv_sqrtpi, bell());
     case Op::lgamma: return call(Op::digamma, x);
     case Op::digamma: return call(Op::trigamma, x);
+    case Op::trigamma: return tetragamma(b, x);
     case Op::normal_quantile: return times(std::sqrt(2 * std::numbers::pi), call(Op::exp, times(0.5, b.mul(f.y, f.y))));
     default: throw std::logic_error("montegrad has no derivative for " + std::string(ir::info(f.op).name));
   }
@@ -87,6 +106,10 @@ Id chain(Builder& b, const Application& f, std::size_t k, Id d, bool guarded) {
     case Op::attach:
       if (k == 0) return d;
       break;
+    case Op::guarded_mul: {
+      const Id product = scale(b, d, f.x[1 - k], true);
+      return k == 0 ? product : b.select(b.make(Op::equal, {f.x[0], zero}), zero, product);
+    }
     default: break;
   }
   return scale(b, d, local_derivative(b, f, k), guarded);

@@ -41,6 +41,7 @@ Id Primal::rewrite_effect(Id id) {
   const Node& node = in[id];
   using Kind = Totals::Key::Kind;
   if (node.op != Op::cost && node.op != Op::tally) return node.op == Op::credit ? none : copy(id);
+  if (node.op == Op::cost && node.objective() > 0 && in.symbols->tangents > 0) return none;  // only its slope is read
   const Totals::Key key =
       node.op == Op::cost ? Totals::Key{Kind::value, node.objective()} : Totals::Key{Kind::tally, 0, node.tally()};
   const Id term = node[0];

@@ -86,7 +86,7 @@ class CheckPlacer : public ir::Rewriter {
         return copy(id);
       case Op::less:
       case Op::less_equal:
-      case Op::equal: return decides_[id] ? check_comparison(id) : copy(id);
+      case Op::equal: return decides_[id] && node.length == 1 ? check_comparison(id) : copy(id);
       default: return copy(id);
     }
   }

@@ -63,7 +63,7 @@ Baselines::Weight Baselines::weigh(Builder& out, const std::vector<Id>& now, con
 Id Baselines::leave_one_out(Builder& out, Id credit, Id mask) {
   if (!spec_.padding_is_real) mask = out.make(Op::both, {mask, out.make(Op::counted, {})});
   if (spec_.sampling != Sampling::independent || !out.graph().is_constant(mask, 1)) {
-    return out.sub(credit, mean_of_others(out, credit, mask));
+    return out.sub(credit, mean_of_others(out, credit, mask, spec_.sampling));
   }
   if (hooks_.group_input == none) hooks_.group_input = ir::append(out.edit_symbols().inputs, {.name = "group size"});
   // x less the mean of the other n - 1 is (x - mean of all) * n / (n - 1), and 1 / n is exact.
@@ -73,20 +73,20 @@ Id Baselines::leave_one_out(Builder& out, Id credit, Id mask) {
   return out.mul(centred, out.div(n, out.sub(n, one)));
 }
 
-Id Baselines::mean_of_others(Builder& out, Id credit, Id mask) const {
+Id mean_of_others(Builder& out, Id x, Id mask, Sampling sampling) {
   const Id zero = out.constant(0);
   const auto sum_of_others = [&](Id value) {
     const Id own = out.select(mask, value, zero);
-    if (spec_.sampling == Sampling::sobol) {
+    if (sampling == Sampling::sobol) {
       const Id odd = out.is_odd_sample();
       return out.select(odd, out.make(Op::group_sum, {out.select(odd, zero, own)}),
                         out.make(Op::group_sum, {out.select(odd, own, zero)}));
     }
-    const Id left_out = spec_.sampling == Sampling::antithetic ? out.add(own, out.make(Op::partner, {own})) : own;
+    const Id left_out = sampling == Sampling::antithetic ? out.add(own, out.make(Op::partner, {own})) : own;
     return out.sub(out.make(Op::group_sum, {own}), left_out);
   };
   const Id one = out.constant(1);
-  return out.div(sum_of_others(credit), out.make(Op::max, {sum_of_others(one), one}));
+  return out.div(sum_of_others(x), out.make(Op::max, {sum_of_others(one), one}));
 }
 
 }  // namespace montegrad::passes

@@ -21,6 +21,9 @@ struct BaselineSpec {
 /// Gives a moving average to each step of each scored draw that a parameter reaches.
 void lay_out_averages(const Graph& graph, BaselineSpec& spec);
 
+/// The mean of x in the samples of the group that are independent of this one, and whose mask is true.
+Id mean_of_others(Builder& out, Id x, Id mask, Sampling sampling);
+
 /// The inputs and tallies that baselines add to a graph, each `none` if it is not needed.
 struct BaselineHooks {
   int group_input = none;    // the group size
@@ -45,7 +48,6 @@ class Baselines {
 
  private:
   Id leave_one_out(Builder& out, Id credit, Id mask);
-  Id mean_of_others(Builder& out, Id credit, Id mask) const;
 
   const Graph& graph_;
   BaselineSpec spec_;

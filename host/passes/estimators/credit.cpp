@@ -24,8 +24,11 @@ namespace {
 
 class CreditAssigner : public ir::Rewriter {
  public:
-  explicit CreditAssigner(const Graph& graph)
-      : Rewriter(graph), dependence_(graph, find_scored(graph)), scores_(1, std::vector<Id>(dependence_.count, none)) {
+  CreditAssigner(const Graph& graph, bool keeps_draws)
+      : Rewriter(graph),
+        keeps_draws_(keeps_draws),
+        dependence_(graph, find_scored(graph, keeps_draws)),
+        scores_(1, std::vector<Id>(dependence_.count, none)) {
     const Flags critics = find_critic_inputs(graph);
     in_critic_ = ir::find_downstream(
         graph, [&](Id id) { return graph[id].op == Op::input && critics[graph[id].input()]; },
@@ -35,6 +38,10 @@ class CreditAssigner : public ir::Rewriter {
  private:
   Id rewrite(Id id) override {
     const Node& node = in[id];
+    if (keeps_draws_ && node.op != Op::cost) {
+      if (node.op == Op::density) note_log_density(node.as<ir::Density>());
+      return copy(id);
+    }
     switch (node.op) {
       case Op::draw: return is_scored(node) && node.type == ir::Type::real ? frozen(now[node[0]]) : now[node[0]];
       case Op::frozen_density: return now[node[0]];
@@ -65,6 +72,15 @@ class CreditAssigner : public ir::Rewriter {
     const Id is_finite = out.make(Op::less, {out.make(Op::abs, {guess}), infinity});
     const Id critic = out.select(is_finite, guess, out.constant(0));
     scores_[0][number] = out.make(Op::score, {now[density.log_density], now[density.mask], critic}, node.attribute);
+  }
+
+  /// The checks are yet to be lowered, so it masks a draw with bad arguments itself.
+  void note_log_density(const ir::Density& density) {
+    const int number = dependence_.number[density.draw];
+    if (number == none) return;
+    const Id zero = out.constant(0), is_sound = out.make(Op::if_sound, {out.boolean(true), now[density.draw]});
+    const Id own = out.make(Op::unchecked, {out.select(is_sound, now[density.log_density], zero)});
+    scores_[0][number] = out.select(now[density.mask], own, zero, ir::Seam::jump);
   }
 
   /// A draw `loc + offset` less `loc` is `offset`. Subtracting would keep only the digits that survived the sum,
@@ -123,6 +139,7 @@ class CreditAssigner : public ir::Rewriter {
     if (draws.first < draws.last) sums_.clear();
   }
 
+  bool keeps_draws_;
   Dependence dependence_;
   Flags in_critic_;
   std::vector<std::vector<Id>> scores_;  // by DrawRun::depth, then by draw
@@ -151,6 +168,7 @@ Flags find_critic_inputs(const Graph& graph) {
 
 bool has_scores(const Graph& graph) { return std::ranges::count(find_scored(graph), 1) > 0; }
 
-Graph assign_credit(const Graph& graph) { return CreditAssigner(graph).run(); }
+Graph assign_credit(const Graph& graph) { return CreditAssigner(graph, false).run(); }
+Graph note_credit(const Graph& graph) { return CreditAssigner(graph, true).run(); }
 
 }  // namespace montegrad::passes

@@ -43,6 +43,9 @@ ir::Graph split_costs(const ir::Graph& graph);
 /// Removes the draws. A scored draw leaves a `score`, credited with the costs that depend on it.
 ir::Graph assign_credit(const ir::Graph& graph);
 
+/// The same credits, of plain log densities, in a graph that keeps its draws. An enumerated draw counts as scored.
+ir::Graph note_credit(const ir::Graph& graph);
+
 /// Whether any draw adds a score term to the gradient.
 bool has_scores(const ir::Graph& graph);
 

@@ -5,7 +5,7 @@
 // where r is the value of one noise, the pivot, at which the comparison turns, and F is that noise's distribution. Each
 // term becomes a cost whose value is 0, so reverse mode finds it for all parameters at once.
 //
-//   thresholds.cpp, peel.cpp   find each r
+//   thresholds.cpp, peel.cpp   find each r, with factors.cpp
 //   line.cpp, intervals.cpp    a pivot that spans a whole path
 //   candidates.cpp             dF(r), and which threshold a sample replays
 //   replay.cpp                 f below - f above
@@ -25,8 +25,10 @@ namespace {
 /// One try at all the jumps, with the line or without.
 class TermAdder {
  public:
-  TermAdder(const Graph& graph, const std::vector<Id>& jumps, bool allows_risks)
-      : s_(graph), jumps_(jumps), allows_risks_(allows_risks), plain_work_(work_since(0)) {}
+  TermAdder(const Graph& graph, const std::vector<Id>& jumps, const TermRules& rules)
+      : s_(graph), jumps_(jumps), plain_work_(work_since(0)) {
+    s_.rules = rules;
+  }
 
   /// If it fails, it adds to `excluded` the normals that were in the way, and says whether there were any.
   bool try_line(Flags& excluded) {
@@ -35,7 +37,7 @@ class TermAdder {
     Solver solver(s_, jumps_, forms_, line_->responses.get(), line_->has_other_noise);
     try {
       for (const Id jump : jumps_) solver.solve(jump);
-      merge_intervals(s_, forms_, *line_->responses);
+      if (!s_.rules.are_live) merge_intervals(s_, forms_, *line_->responses);
       add_terms();
       return false;
     } catch (const Unsolved&) {
@@ -116,7 +118,7 @@ class TermAdder {
     std::map<LoopId, std::vector<Id>> by_scope;
     for (const Id threshold : uses.thresholds()) {
       const Threshold& t = forms_.thresholds[threshold];
-      if (t.is_tangent && !allows_risks_) at_fault_.insert(threshold);
+      if (t.is_tangent && !s_.rules.allows_risks) at_fault_.insert(threshold);
       by_scope[uses.scope_of(threshold, t.pivot)].push_back(threshold);
     }
     result.refused_a_risk = !at_fault_.empty();
@@ -126,9 +128,21 @@ class TermAdder {
       at_fault_ = {thresholds.begin(), thresholds.end()};
       Candidates candidates(s_, forms_, uses, line_.get(), scope, thresholds);
       if (line_ && !candidates.can_list()) throw Unsolved{"the line has too many thresholds"};
+      if (s_.rules.are_live) require_few(candidates);
       add_terms_of(candidates, uses);
     }
     finish();
+  }
+
+  /// Two roots on the line could cross, and the term for that would need a line of its own.
+  void require_few(const Candidates& candidates) const {
+    constexpr int most = 16;
+    if (!candidates.can_list() || candidates.count() > (line_ ? 1 : most))
+      throw Unsolved{
+          fmt::format("at second order it must have at most {} thresholds, and none in a path's loop", most)};
+    for (const Id threshold : candidates.thresholds()) {
+      if (forms_.thresholds.at(threshold).cell_start != none) throw Unsolved{"a rounding has none at second order"};
+    }
   }
 
   /// The thresholds of one source must be ranked together.
@@ -159,7 +173,8 @@ class TermAdder {
         terms.emplace_back(k, s_.make(Op::attach, {zero, pull, s_.call(Op::unchecked, weight)}));
       }
     };
-    bool replays_all = candidates.can_list() && candidates.count() * s_.graph().size() < most_looked_at;
+    const bool must_list = s_.rules.are_live;
+    bool replays_all = must_list || (candidates.can_list() && candidates.count() * s_.graph().size() < most_looked_at);
     double work = 0;
     for (auto threshold = candidates.thresholds().begin(); replays_all && threshold != candidates.thresholds().end();
          ++threshold) {
@@ -168,7 +183,7 @@ class TermAdder {
         add_term({*threshold}, c);
         work += work_since(first);
       }
-      replays_all = candidates.count() <= 2 ||
+      replays_all = must_list || candidates.count() <= 2 ||
                     work <= most_paths * plain_work_ + free_work * ir::repeats_of(s_.graph(), candidates.scope());
     }
     if (!replays_all) {
@@ -223,7 +238,6 @@ class TermAdder {
 
   Sketch s_;
   const std::vector<Id>& jumps_;
-  bool allows_risks_;
   double plain_work_;
   Forms forms_;
   std::unique_ptr<Line> line_;
@@ -235,21 +249,21 @@ class TermAdder {
 }  // namespace
 }  // namespace jumps
 
-BoundaryTerms add_boundary_terms(const Graph& graph, const std::vector<Id>& jumps, bool allows_risks) {
+BoundaryTerms add_boundary_terms(const Graph& graph, const std::vector<Id>& jumps, const TermRules& rules) {
   constexpr int most_lines = 4;
   BoundaryTerms on_line;
   Flags excluded(graph.size());
   for (int k = 0; k < most_lines; ++k) {
-    jumps::TermAdder adder(graph, jumps, allows_risks);
+    jumps::TermAdder adder(graph, jumps, rules);
     const bool can_try_fewer = adder.try_line(excluded);
     on_line = std::move(adder.result);
     if (on_line.graph && !adder.doubted()) return on_line;
     if (!can_try_fewer) break;
   }
-  jumps::TermAdder adder(graph, jumps, allows_risks);
+  jumps::TermAdder adder(graph, jumps, rules);
   adder.try_edges();
   if (adder.result.graph && !adder.doubted()) return std::move(adder.result);
-  if (allows_risks) return on_line.graph ? std::move(on_line) : std::move(adder.result);
+  if (rules.allows_risks) return on_line.graph ? std::move(on_line) : std::move(adder.result);
   adder.result.refused_a_risk |= on_line.graph != nullptr;
   adder.refuse_doubts();
   return std::move(adder.result);

@@ -105,7 +105,7 @@ Candidate Candidates::candidate(Id threshold, const Lift& lift) {
   s_.place = s_[threshold].place;
   std::optional<Responses> own;
   Responses& responses = line_ != nullptr ? *line_->responses : own.emplace(s_, t.pivot);
-  const Id zero = s_.constant(0), guard = uses_.guard_of(threshold, responses);
+  const Id zero = s_.constant(0), guard = s_.rules.are_live ? s_.boolean(true) : uses_.guard_of(threshold, responses);
   Candidate c{.root = lift(t.root),
               .rank = rank_of(threshold),
               .pivot = line_ != nullptr ? s_.integer(0) : lift(number_of(t.pivot))};
@@ -138,6 +138,8 @@ Id Candidates::noise_chance(const Threshold& t, const Lift& lift, Id& pull, Id& 
     const Id least = s_.constant(s_.symbols().precision == Precision::float32 ? -70 : -650);
     chance = s_.call(Op::exp, s_.make(Op::max, {log_density, least}));
     counts = s_.less(least, log_density);
+  } else if (s_.rules.are_live) {
+    chance = s_.select(s_.both(s_.less(zero, at), s_.less(at, one)), one, zero, ir::Seam::jump);
   } else {
     // The density is 1, but a root in the far tail of an inverse CDF hardly moves, and should seldom be picked.
     chance = s_.call(Op::sqrt, s_.make(Op::max, {s_.mul(at, s_.sub(one, at)), zero}));
@@ -172,6 +174,10 @@ Id Candidates::draw_chance(const Threshold& t, Id& pull) {
   const Id value = at(density.value, t.root), is_below = s_.less(x, t.root);
   const Id is_rising =
       s_.select(is_below, s_.invert(s_.less(value, density.value)), s_.invert(s_.less(density.value, value)));
+  if (s_.rules.are_live) {
+    pull = s_.select(is_rising, value, s_.neg(value));
+    return s_.call(Op::exp, log_q);
+  }
   const Id per_chance = s_.call(Op::exp, s_.make(Op::max, {log_q, log_own}));
   pull = s_.make(Op::attach, {zero, value, s_.select(is_rising, per_chance, s_.neg(per_chance))});
   if (s_.unmarked(x) == x) return chance;

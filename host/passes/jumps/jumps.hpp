@@ -19,9 +19,17 @@ struct BoundaryTerms {
   double steps_on_line = 0;    // the same, with a vector of them as one
 };
 
+struct TermRules {
+  /// A term may have infinite variance, or fail in a sample where its pivot has no effect. Unless this is set, that
+  /// jump is unsolved.
+  bool allows_risks = false;
+  /// The graph is for second derivatives. Its tangents read a pathwise draw's noise, so such a draw is no pivot.
+  bool is_second_order = false;
+  /// The terms will be differentiated again. So they keep their own slopes and jumps, and choose nothing at random.
+  bool are_live = false;
+};
+
 /// `jumps` are the comparisons, roundings and searches that a parameter moves, in a graph whose estimators are chosen.
-/// A term may have infinite variance, or fail in a sample where its pivot has no effect. Unless it `allows_risks`, that
-/// jump is unsolved.
-BoundaryTerms add_boundary_terms(const ir::Graph& graph, const std::vector<ir::Id>& jumps, bool allows_risks);
+BoundaryTerms add_boundary_terms(const ir::Graph& graph, const std::vector<ir::Id>& jumps, const TermRules& rules);
 
 }  // namespace montegrad::passes

@@ -111,7 +111,7 @@ Line::Line(Sketch& s, const std::vector<Id>& jumps, const Flags& excluded) {
     if (!director.feeds_a_jump(id) || (s[id].op != Op::noise && s[id].op != Op::as_normals)) continue;
     // A loop that ends early may never draw the rest of its normals.
     const auto ends_early = [&](LoopId loop) { return s.loop(loop).running != none; };
-    if (excluded[id] || (s[id].op == Op::noise && !s.symbols().sites[s[id].site()].normal) ||
+    if (excluded[id] || s.is_replayed(id) || (s[id].op == Op::noise && !s.symbols().sites[s[id].site()].normal) ||
         std::ranges::any_of(s.loops_between(ir::top, s.region(id)), ends_early)) {
       has_other_noise = true;
       continue;

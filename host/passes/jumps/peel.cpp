@@ -24,6 +24,7 @@ Id Solver::along(Question q, Attempt a) {
     return ask(q);
   }
   if (!x.moves()) return s_.invert(along(q.reversed(), a));
+  if (const Id found = a.only_threshold != nullptr ? none : by_shared_factor(q); found != none) return found;
 
   const bool is_alone = !level.moves();
   if (is_alone && q.x == r.coordinate()) return threshold(q.level, a);
@@ -61,7 +62,7 @@ Id Solver::cancel(Question q, Responses& r) {
       if (opened(product[k], r) != shared || r.moves(product[1 - k])) continue;
       const Question left = is_level ? q.of(one, product[1 - k]) : q.of(product[1 - k], one);
       const Id if_positive = ask(left);
-      r.hold_still(s_.less(shared, s_.constant(0)));
+      r.hold_still(is_negative(shared));
       return by_sign(shared, if_positive, s_.sign(shared).negative ? ask(q.of(left.level, left.x)) : none);
     }
   }
@@ -136,13 +137,16 @@ Id Solver::peel_factor(Question q, Id factor, bool divides, Attempt a) {
   const Sign sign = s_.sign(factor);
   const Id found = sign.positive ? along(q.of(q.x, level), a) : none;
   const Id opposite = sign.negative ? s_.invert(along(q.of(level, q.x).reversed(), a)) : none;
-  const Id unless_zero = by_sign(factor, found, opposite);
+  const Id unless_zero = unless_level_is_zero(by_sign(factor, found, opposite), factor, q.level);
   if (divides || !sign.zero) return unless_zero;
   ++zero_factors_;
   const Id is_zero = s_.make(Op::equal, {factor, s_.constant(0)});
   // An input is seldom 0, so that case is not worth more thresholds at every step of a path.
-  if (s_[factor].is_fixed() && (s_.region(unless_zero) != ir::top || ++fixed_factors_ > 16))
+  // What stands for the product there has only a first derivative.
+  const bool would_lose_a_term = s_.rules.are_live && s_.is_parametric(factor) && s_.has_spread(q.level);
+  if (s_[factor].is_fixed() && (would_lose_a_term || s_.region(unless_zero) != ir::top || ++fixed_factors_ > 16))
     return require(unless_zero, s_.invert(is_zero), factor, Check::precondition);
+  if (would_lose_a_term) throw Unsolved{"the factor of its draw may be 0"};
   return s_.select(is_zero, without_factor(q, factor), unless_zero);
 }
 
@@ -269,14 +273,14 @@ Id Solver::by_slope(Question q, Attempt a) {
   }
   const Id zero = s_.constant(0);
   const auto signed_as = [&](Id like, Sign known, Id value) {
-    return known.is_mixed() ? s_.select(s_.less(like, zero), s_.neg(value), value)
+    return known.is_mixed() ? s_.select(is_negative(like), s_.neg(value), value)
            : known.negative ? s_.neg(value)
                             : value;
   };
   const Id slope = s_.sub(r.slope(q.x), r.slope(q.level));
   Id gap = s_.sub(q.x, q.level);
   if (x.kind == Response::Kind::exponential) {
-    r.hold_still(s_.less(q.x, zero));  // it keeps its sign
+    r.hold_still(is_negative(q.x));  // it keeps its sign
     const Id size = signed_as(q.x, s_.sign(q.x), q.x), other = signed_as(q.x, s_.sign(q.x), q.level);
     gap = s_.select(s_.less(zero, other), s_.call(Op::log, s_.div(size, other)), s_.infinity());
   }
@@ -300,8 +304,11 @@ Id Solver::by_slope(Question q, Attempt a) {
 Id Solver::by_sign(Id x, Id if_positive, Id if_negative) {
   if (if_positive == none && if_negative == none) return s_.boolean(false);
   if (if_positive == none || if_negative == none) return std::max(if_positive, if_negative);
-  return s_.select(s_.less(x, s_.constant(0)), if_negative, if_positive);
+  return s_.select(is_negative(x), if_negative, if_positive);
 }
+
+/// Of a factor or a slope. Where that changes sign the root is infinite, so a live term has no jump there.
+Id Solver::is_negative(Id x) { return s_.less(s_.rules.are_live ? s_.call(Op::stop_gradient, x) : x, s_.constant(0)); }
 
 /// floor(x) is n or n - 1, for the integer n that is nearest to x.
 Id Solver::round_down(Id x, Responses& r) {

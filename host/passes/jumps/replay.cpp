@@ -139,6 +139,8 @@ class Replay {
     }
     if (const auto found = forms_.of.find(id); found != forms_.of.end()) return known(found->second, side);
     if (forms_.thresholds.contains(id)) return outcome(id, side);
+    if (s_.rules.are_live) require_differentiable(id);
+    if (s_.rules.are_live && node.op == Op::stop_gradient) return with_copies(node, side);
     switch (node.op) {
       case Op::index: return s_.loop(loop_for(node.region)).index;
       case Op::carried:
@@ -151,15 +153,27 @@ class Replay {
     }
     const Id copied = inputs_of(id).size() < node.operands.size() || (ir::is_mark(node.op) && node.operands.size() == 1)
                           ? known(node[0], side)
-                          : with_copies(node, side);
+                          : with_copies(node, side, s_.is_original(id));
     return sources_.contains(id) ? pinned(id, copied) : copied;
   }
 
-  Id with_copies(const Node& node, int side) {
+  /// A copy has lost its marks.
+  void require_differentiable(Id id) const {
+    const Node& node = s_[id];
+    const bool is_pinned = sources_.contains(id) && node.region == scope_;
+    if (node.op == Op::draw && s_.symbols().draws[node.draw()].chosen != Estimator::pathwise && !is_pinned)
+      throw Unsolved{"at second order its draw must not reach a scored one, as it does at " + node.place.text()};
+    if (node.op == Op::attach) throw Unsolved{"at second order its draw must not reach a custom derivative"};
+  }
+
+  Id with_copies(const Node& node, int side, bool is_original = true) {
     std::vector<Id> operands = node.operands;
     for (Id& x : operands) x = known(x, side);
-    const bool has_seam = node.attribute.kind == ir::Attribute::Kind::seam;
-    return s_.make(node.op, node.type, node.length, operands, has_seam ? with::seam(ir::Seam::smooth) : node.attribute);
+    ir::Attribute attribute = node.attribute;
+    if (attribute.kind == ir::Attribute::Kind::seam && !s_.rules.are_live) attribute = with::seam(ir::Seam::smooth);
+    const bool counts_crossings = !is_original && node.op == Op::select && node.type == ir::Type::integer;
+    if (counts_crossings && s_.rules.are_live) attribute = with::seam(ir::Seam::jump);
+    return s_.make(node.op, node.type, node.length, operands, attribute);
   }
 
   /// The sum over an enumerated draw's outcomes has the sample's own masses, so they must not move.
@@ -218,7 +232,9 @@ class Replay {
     const std::set<Id>& siblings = on_pivot_[pivot];
     const Id root = root_of(threshold), wins_ties = s_.make(Op::int_less, {rank_of(threshold), picked_.rank});
     const auto is_rounding = [&](Id other) { return forms_.thresholds.at(other).cell_start != none; };
-    if (line_ != nullptr && std::ranges::none_of(siblings, is_rounding))
+    // Roots that noise moves apart meet at a jump of the term, which must be solved in its turn.
+    const bool may_cross = s_.rules.are_live && (s_.has_spread(root) || s_.has_spread(picked_.root));
+    if (may_cross || (line_ != nullptr && std::ranges::none_of(siblings, is_rounding)))
       return s_.select(wins_ties, s_.invert(s_.less(picked_.root, root)), s_.less(root, picked_.root));
 
     // A replay may round a root differently. So the picked one is computed again if it is of this step, and roots that
@@ -243,7 +259,8 @@ class Replay {
     Id at_pin = is_alone ? s_.boolean(side == 1) : comes_before(threshold);
     if (!is_alone && among_.contains(threshold))
       at_pin = s_.select(is_picked(threshold), s_.boolean(side == 1), at_pin);
-    if (line_ != nullptr) return at_pin;
+    // A live threshold matters at one step alone, and its others would pass for jumps of the term.
+    if (line_ != nullptr || (s_.rules.are_live && is_alone && among_.contains(threshold))) return at_pin;
     const Id is_pinned = equal(copy_of(candidates_.number_of(pivot), 0), picked_.pivot);
     return s_.select(is_pinned, at_pin, as_it_falls());
   }

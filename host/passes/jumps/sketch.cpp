@@ -1,6 +1,8 @@
 #include "host/passes/jumps/sketch.hpp"
 
+#include <algorithm>
 #include <limits>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -77,6 +79,16 @@ Id Sketch::total(Id term, LoopId inner, LoopId outer) {
 }
 
 Id Sketch::infinity(double sign) { return constant(sign * std::numeric_limits<double>::infinity()); }
+
+bool Sketch::is_replayed(Id source) const {
+  const auto is_twice_there = [&](Id id) {
+    const Node& node = (*this)[id];
+    const auto is_same = [&](const Node& other) { return other.op == Op::noise && other.attribute == node.attribute; };
+    return node.op == Op::noise && std::ranges::count_if(std::span(graph().nodes).first(originals_), is_same) > 1;
+  };
+  return rules.is_second_order &&
+         ((*this)[source].op == Op::as_normals ? reads(source, 0, is_twice_there) : is_twice_there(source));
+}
 
 Id Sketch::unmarked(Id id) {
   const Node node = (*this)[id];

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "host/ir/limits.hpp"
+#include "host/passes/jumps/jumps.hpp"
 #include "host/passes/jumps/signs.hpp"
 
 namespace montegrad::passes::jumps {
@@ -44,6 +45,8 @@ class Sketch : public Builder {
   Graph in_order(const std::map<Id, Id>& replacements) const;
 
   bool is_original(Id id) const { return id < originals_; }
+  /// Whether it is noise, or made of noise, that the model reads again in a replay. It cannot then be moved alone.
+  bool is_replayed(Id source) const;
   /// Whether continuous noise moves it.
   bool has_spread(Id id) { return learn(), spread_[id] != 0; }
   bool is_parametric(Id id) { return learn(), parametric_[id] != 0; }
@@ -98,6 +101,7 @@ class Sketch : public Builder {
 
   /// How many nodes' responses to a pivot have been worked out, in all the attempts so far.
   std::int64_t effort = 0;
+  TermRules rules;
 
  private:
   void learn();

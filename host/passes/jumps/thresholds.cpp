@@ -66,7 +66,14 @@ void Solver::solve(Id jump) {
       return s_.make(Op::scatter_add, {filled, k, floor_of(s_.load(node[0], k, 1, 1))}, with::stride(1));
     });
   } else if (node.length > 1) {
-    throw Unsolved{"no continuous draw reaches it"};
+    if (node.op == Op::to_int) throw Unsolved{"no continuous draw reaches it"};
+    const Id holds = over_elements(node.length, node.operands, s_.zeros(node.length), [&](Id filled, Id k) {
+      const auto side = [&](Id x) { return s_[x].length == 1 ? x : s_.load(x, k, 1, 1); };
+      const Id left = side(node[0]),
+               own = ask({side(node[1]), left, node.op == Op::less ? Asks::above : Asks::at_least});
+      return s_.make(Op::scatter_add, {filled, k, s_.select(own, s_.constant(1), zero)}, with::stride(1));
+    });
+    form = s_.less(zero, holds);
   } else if (node.op == Op::floor) {
     form = floor_of(node[0]);
   } else if (node.op == Op::to_int) {
@@ -163,7 +170,11 @@ Id Solver::require(Id value, Id condition, Id shown, Check check) {
   const ir::CheckInfo atom{
       s_.place, "at a jump that a parameter moves, the distance from it of a value with no spread", "other than 0",
       "The expectation itself jumps there, so it has no derivative. Move the level.", ir::CheckInfo::Kind::if_moved};
-  const int number = ir::append(s_.edit_symbols().checks, check == Check::atom ? atom : doubt);
+  const ir::CheckInfo zero_level{s_.place, "at a jump that a parameter moves, the level of a product of draws",
+                                 "other than 0", "Write that 0 as a constant, so that the signs are compared."};
+  const int number = ir::append(s_.edit_symbols().checks, check == Check::atom         ? atom
+                                                          : check == Check::zero_level ? zero_level
+                                                                                       : doubt);
   const Id mark =
       s_.make(Op::checked, {value, condition, check == Check::atom ? s_.call(Op::abs, shown) : s_.constant(0)},
               with::check(number));
@@ -193,7 +204,9 @@ std::vector<Pivot> Solver::pivots_of(Question q, LoopId& with_state) {
       with_state = s_.region(node.op == Op::result ? node[0] : id);
     const bool is_noise =
         node.op == Op::as_normals || (node.op == Op::noise && !s_.symbols().sites[node.site()].in_rejection);
-    if (is_visible && (is_noise || (node.op == Op::draw && node.length == 1)))
+    const bool is_draw =
+        node.op == Op::draw && node.length == 1 && (!s_.rules.is_second_order || s_.unmarked(id) == id);
+    if (is_visible && (is_noise || is_draw) && !s_.is_replayed(id))
       found.push_back({id, node.length == 1 ? none : seen[id] != none ? seen[id] : s_.integer(node.length - 1)});
     const Id plain = s_.unmarked(id);
     if (ir::is_mark(node.op) || plain != id) {

@@ -70,8 +70,14 @@ class Solver {
   Id past_the_end(Question q, const std::vector<Pivot>& pivots);
   Id step_of(Id carried) const;
   Id over_elements(int count, std::vector<Id> reads, Id first, const std::function<Id(Id, Id)>& step);
-  enum class Check : std::uint8_t { atom, doubt, precondition };
+  enum class Check : std::uint8_t { atom, doubt, precondition, zero_level };
   Id require(Id value, Id condition, Id shown, Check check);
+
+  // factors.cpp
+  /// `none` unless both sides are 0 where a factor changes sign.
+  Id by_shared_factor(Question q);
+  /// Fails a run in which the level turns out to be 0 too.
+  Id unless_level_is_zero(Id answer, Id factor, Id level);
 
   // peel.cpp: for one pivot
   Id along(Question q, Attempt a);
@@ -87,6 +93,7 @@ class Solver {
   Id round_down(Id x, Responses& responses);
   Id threshold(Id root, Attempt a);
   Id by_sign(Id x, Id if_positive, Id if_negative);
+  Id is_negative(Id x);
 
   Sketch& s_;
   Forms& forms_;

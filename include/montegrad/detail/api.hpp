@@ -6,10 +6,13 @@
 // What the public classes point to. They are declared outside the mark, so that their members stay hidden.
 namespace montegrad::detail {
 class AverageState;
+class Composite;
 class Engines;
 struct EstimateState;
 class ExternalEngine;
 struct InputState;
 class OptimizerState;
+struct OutputState;
 struct ShareState;
+struct SolutionState;
 }  // namespace montegrad::detail

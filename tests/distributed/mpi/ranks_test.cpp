@@ -84,6 +84,43 @@ TEST(Ranks, AgreeOnBoundaryTerms) {
   }
 }
 
+TEST(Ranks, AgreeOnOutputsQuantilesHessiansAndShifts) {
+  const Walk walk;
+  const mg::Output risks("risks");
+  const auto model = [&] {
+    const Real cost = walk();
+    risks.record(
+        Vector{mg::across::quantile(cost, 0.9), mg::across::tail_mean(cost, 0.99) / mg::across::variance(cost)});
+    return cost;
+  };
+  const auto expect_same = [](const mg::mpi::Program& program, const support::Reader& read) {
+    for (const std::uint64_t samples : {100, 54321}) {
+      const mg::RunOptions run{.samples = samples, .seed = 5, .threads = 1};
+      support::expect_identical(program.estimate(run), program.local().estimate(run), read);
+    }
+  };
+  const support::Params params{walk.logits, walk.scale};
+  const mg::mpi::Program with_risks = mg::mpi::compile(MPI_COMM_WORLD, model);
+  expect_same(with_risks, support::Reader::of_outputs({risks}, params));
+  expect_same(mg::mpi::compile(MPI_COMM_WORLD, walk, {.hessian = params, .shift_normals = true}),
+              support::Reader::with_hessian(params));
+  if (ranks() > 1) expect_error([&] { with_risks.estimate({.seed = is_last() ? 1U : 0U}); }, {"differ in seed"});
+}
+
+TEST(Ranks, SolveAndTrainOnMeansToTheBitsOfOneProcess) {
+  mg::Param scale("scale", 1.0, mg::Bounds::positive());
+  const mg::mpi::Program misfit = mg::mpi::compile(
+      MPI_COMM_WORLD, [&] { return square(mg::across::mean(mg::sample(mg::Exponential(scale))) - 4); });
+  const auto after = [&](const std::function<void()>& fit) { return scale.set(1), fit(), scale.get(); };
+  const mg::SolverOptions options{.relative_error = 0.01, .threads = 1};
+  const double solved =
+      after([&] { mg::Solver([&](const mg::RunOptions& run) { return misfit.estimate(run); }, options).minimize(); });
+  EXPECT_EQ(solved, after([&] { mg::Solver(misfit.local(), options).minimize(); }));
+  EXPECT_NEAR(solved, 0.25, 0.0125);
+  EXPECT_EQ(after([&] { mg::mpi::minimize(misfit, {.steps = 5}); }),
+            after([&] { mg::minimize(misfit.local(), {.steps = 5}); }));
+}
+
 TEST(Ranks, TrainToTheBitsOfOneProcess) {
   const Walk together, alone;
   const mg::TrainOptions options{.method = mg::Adam{0.1}, .steps = 60, .samples = 500, .threads = 1};

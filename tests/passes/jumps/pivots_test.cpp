@@ -39,6 +39,28 @@ TEST_P(Pivots, FactorsOfEitherSignAndQuotients) {
   expect_terms(twice, {0.5, 2, 0.4}, EXACTLY(below((x[2] - 1) / (x[0] - x[1]))));
 }
 
+TEST_P(Pivots, AFactorThatChangesSignWhereTheOtherSideIsZero) {
+  const auto agree = [](double a, double b) { return above(-a) * above(-b) + below(-a) * below(-b); };
+  const auto of_two = [](const std::function<Bool(Real, Real)>& compare) -> Function {
+    return [=](const Vector& x) {
+      const Real a = normal(x[0]);
+      return one_if(compare(a, normal(x[1])));
+    };
+  };
+  const auto exact = [&](const std::vector<double>& x) { return agree(x[0], x[1]); };
+  expect_terms(of_two([](Real a, Real b) { return a * b > 0; }), {0.3, 1}, exact);
+  expect_terms(of_two([](Real a, Real b) { return 0 >= -b / (2 * a); }), {0.3, 1}, exact);
+  expect_terms(of_two([](Real a, Real b) { return a * exp(b) > a; }), {0.3, 1}, exact);
+  const mg::Data zero("zero", 0.0);
+  const mg::Param shift("shift", 0.3);
+  const support::Model hidden = [&] {
+    const Real a = normal() + shift;
+    return one_if(a * (mg::standard_normal() + shift) > zero);
+  };
+  support::expect_error([&] { compile(hidden, {.jumps = mg::Jumps::boundary}).estimate({.samples = 64}); },
+                        {"level of a product of draws is 0"});
+}
+
 TEST_P(Pivots, PowersAndSizes) {
   expect_terms(
       OF(one_if(abs(normal(x[1])) > x[0]) + 2 * one_if(pow(normal(), 3) > x[2]) + 3 * one_if(pow(normal(), 4) < x[0])),
