@@ -147,7 +147,11 @@ double QuantileSearch::half_width(const Brackets& found) const {
   const double down = centre.low - below.low, up = above.low - centre.low;
   const bool is_outermost = is_one_sample(centre) && (down == 0 || up == 0);
   const double width = is_outermost ? std::max(down, up) : std::min(down, up);
-  return std::isfinite(width) ? width : 0;
+  // Rounding alone makes samples share a value, at the density of those around it.
+  const bool is_atom =
+      is_one_value(centre) && centre.mass() * samples_ > 8 &&
+      centre.mass() * width > 64 * (centre.high - centre.low) * (above.at_high.mean - below.at_low.mean);
+  return std::isfinite(width) && !is_atom ? width : 0;
 }
 
 double QuantileSearch::share_below(double x) const {

@@ -19,7 +19,7 @@ Real kl_divergence(const Exponential& p, const Exponential& q) {
   return expm1(log_ratio) - log_ratio;
 }
 
-MONTEGRAD_TAILS(Exponential, Tails::from_above(-rate_* x).unless(x <= 0, x == infinity))
+MONTEGRAD_TAILS(Exponential, Tails::from_above(-rate_* x).cut_off(x <= 0, x == infinity))
 
 Real Exponential::quantile(Real p) const {
   return -log1p(-Arguments{name, place_}.probability(p, "the argument of quantile")) / rate_;

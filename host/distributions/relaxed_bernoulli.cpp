@@ -38,7 +38,7 @@ Real straight_through(Real relaxed) {
   return stop_gradient(select(relaxed > 0.5, 1, 0)) + (relaxed - stop_gradient(relaxed));
 }
 
-MONTEGRAD_TAILS(RelaxedBernoulli, Tails::of_logistic(temperature_* logit(x) - logit_).unless(x <= 0, x >= 1))
+MONTEGRAD_TAILS(RelaxedBernoulli, Tails::of_logistic(temperature_* logit(x) - logit_).cut_off(x <= 0, x >= 1))
 
 Real RelaxedBernoulli::quantile(Real p) const {
   return with_ends({name, place_}, p, sigmoid((logit(p) + logit_) / temperature_), support());

@@ -33,6 +33,12 @@ Tails Tails::unless(Bool is_before, Bool is_past) const {
           select_smooth(is_before, 0, select_smooth(is_past, -infinity, above))};
 }
 
+Tails Tails::cut_off(Bool is_before, Bool is_past) const {
+  using detail::select_at_edge;
+  return {select_at_edge(is_before, -infinity, select_at_edge(is_past, 0, below)),
+          select_at_edge(is_before, 0, select_at_edge(is_past, -infinity, above))};
+}
+
 Real standardised(Real x, Real loc, Real scale) {
   return detail::select_at_limit(abs(x) == infinity, stop_gradient(x), (x - loc) / scale);
 }

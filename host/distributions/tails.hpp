@@ -20,6 +20,8 @@ struct Tails {
   Tails swapped() const { return {above, below}; }
   /// These, but certain where x is before or past the support.
   Tails unless(Bool is_before, Bool is_past) const;
+  /// The same, where the density may not be 0 at the edge.
+  Tails cut_off(Bool is_before, Bool is_past) const;
 
   Real below, above;
 };

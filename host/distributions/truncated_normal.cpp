@@ -181,7 +181,7 @@ MONTEGRAD_TAILS(TruncatedNormal,
                       log(mass_beside(z, standardised(high_, x, scale_))) - select_smooth(z > 0, drop(x), 0) - whole;
                   return Tails::from_both(below, above);
                 }()
-                    .unless(x <= low_, x >= high_))
+                    .cut_off(x <= low_, x >= high_))
 
 Real TruncatedNormal::quantile(Real p) const {
   const auto at = [&](Real x) { return TailsAndDensity{{log_cdf(x), log_survival(x)}, log_prob(x)}; };

@@ -31,7 +31,7 @@ MONTEGRAD_TAILS(Uniform,
                 [&](Bool is_lower) {
                   return Tails::from_smaller(is_lower, log(select_smooth(is_lower, x - low_, high_ - x) / width_));
                 }(x - low_ < high_ - x)
-                    .unless(x <= low_, x >= high_))
+                    .cut_off(x <= low_, x >= high_))
 
 Real Uniform::quantile(Real p) const {
   const Real share = Arguments{name, place_}.probability(p, "the argument of quantile");

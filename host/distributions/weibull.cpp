@@ -42,7 +42,7 @@ Real kl_divergence(const Weibull& p, const Weibull& q) {
                        Gumbel(-log(q.scale_), 1 / q.concentration_, q.place_));
 }
 
-MONTEGRAD_TAILS(Weibull, Tails::from_above(-exp(concentration_* log(x / scale_))).unless(x <= 0, x == infinity))
+MONTEGRAD_TAILS(Weibull, Tails::from_above(-exp(concentration_* log(x / scale_))).cut_off(x <= 0, x == infinity))
 
 Real Weibull::quantile(Real p) const {
   return with_ends({name, place_}, p, scale_ * pow(-log1p(-p), 1 / concentration_), support());

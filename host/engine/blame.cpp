@@ -39,7 +39,9 @@ std::string describe(const ir::Node& node, const std::vector<double>& x, double 
     return "a log_prob is -inf, since its argument is outside the support";
   if (node.op == Op::select)
     return fmt::format("{} is {}",
-                       node.seam() == ir::Seam::smooth ? "a limit at the edge of a support" : "the selected arm",
+                       node.seam() == ir::Seam::smooth || node.seam() == ir::Seam::edge
+                           ? "a limit at the edge of a support"
+                           : "the selected arm",
                        show(result));
   if (symbols.contains(node.op)) {
     return fmt::format("{} {} {} is {} ({})", show(x[0]), symbols.at(node.op), show(x[1]), show(result),

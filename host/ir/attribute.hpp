@@ -26,6 +26,7 @@ enum class Seam : std::uint8_t {
   kink,        // the arms meet, by the user's promise
   in_sampler,  // it may jump, but what the model sees is the draw
   rounding,    // only rounding or an infinity selects the first arm
+  edge,        // a CDF reaches 0 or 1, with a slope
   support,     // the other arm is the -inf of a log density
 };
 

@@ -23,7 +23,8 @@ void detail::add_log_weight(Real log_weight, const StateRefs& value, const Suppo
       require(log_weight, proposal.high >= target.high, proposal.high,
               {"importance::sample: the high end of the proposal's support", "at least the target's", remedy}, place);
   if (is_missed && target.outcomes > 0) {
-    const Real missed = sum(target.outcomes, [&](Int k) { return select(is_missed(k), 1, 0, place); }, place);
+    const Real missed =
+        sum(target.outcomes, [&](Int k) { return select(is_missed(k), Real(1), Real(0), place); }, place);
     log_weight = require(
         log_weight, missed < 1, missed,
         {"importance::sample: the number of the target's outcomes that the proposal cannot draw", "0", remedy}, place);

@@ -48,6 +48,10 @@ Real detail::select_smooth(Bool condition, Real a, Real b) {
   return choose(Tracer::current(), ir::Seam::smooth, condition, a, b);
 }
 
+Real detail::select_at_edge(Bool condition, Real outside, Real inside) {
+  return choose(Tracer::current(), ir::Seam::edge, condition, outside, inside);
+}
+
 Real detail::select_at_limit(Bool condition, Real at_limit, Real usual) {
   return choose(Tracer::current(), ir::Seam::rounding, condition, at_limit, usual);
 }

@@ -101,7 +101,7 @@ class NearQuantile {
     const Real kernel = 35.0 / 32 * rest * square(rest);
     bend_ = -105.0 / 16 * u * square(rest);
     const bool from_above = trace::counts_from_above(level);
-    const Real counted = select(is_below(), from_above ? 0 : 1, from_above ? -1 : 0, place);
+    const Real counted = select(is_below(), Real(from_above ? 0 : 1), Real(from_above ? -1 : 0), place);
     share_below_ = (from_above ? 1 : 0) + mean(custom_derivative(counted, {{x_, -kernel / at(Quantile::half_width)}}));
     density_ = max(mean(kernel), at(Quantile::least_density));
   }

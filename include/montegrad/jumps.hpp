@@ -28,6 +28,8 @@ Vector select_continuous(Bool condition, const Vector& a, const Vector& b);
 namespace detail {
 /// For two ways to compute one function, whose slopes meet too.
 Real select_smooth(Bool condition, Real a, Real b);
+/// For a CDF at the edge of its support, where it has a kink that only second derivatives would see.
+Real select_at_edge(Bool condition, Real outside, Real inside);
 /// For a branch that only rounding or an infinity takes, so that it is `usual` to a boundary term.
 Real select_at_limit(Bool condition, Real at_limit, Real usual);
 }  // namespace detail

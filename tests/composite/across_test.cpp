@@ -215,4 +215,15 @@ TEST(AcrossSamples, AFunctionThatFailsNearbyHasNoErrors) {
   EXPECT_TRUE(support::has_warning(e, "one batch is left out"));
 }
 
+TEST(AcrossSamples, AQuantileInsideASmallAtomMovesWithIt) {
+  const mg::Param at("at", 0.7);
+  const mg::Program program = support::on_cpu([&] {
+    const Real x = mg::standard_normal();
+    return mg::across::quantile(select(mg::standard_uniform() < 0.01, at, x), 0.99 * 0.758036 + 0.005);
+  });
+  const mg::Estimate e = program.estimate({.samples = 1 << 20});
+  EXPECT_NEAR(e.value().mean, 0.7, 1e-5);
+  EXPECT_NEAR(e.grad(at).mean, 1, 1e-3);
+}
+
 }  // namespace

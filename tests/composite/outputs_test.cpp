@@ -268,4 +268,15 @@ TEST(OutputResults, MistakesAreNamed) {
   expect_error([&] { program.merge(shares); }, {"another model"});
 }
 
+TEST_P(Outputs, KeepTheCostsOfALoopThatHasNoResult) {
+  const mg::Param p("p", 0.7);
+  const mg::Output both("both");
+  const auto model = [&] {
+    const Real x = mg::sample(mg::Bernoulli::from_prob(p), Estimator::enumerate) + mg::standard_normal();
+    both.record(Vector{x, x * x});
+    return x;
+  };
+  expect_right(compile_pair(model), support::Reader::of_outputs({both}, {p}), {0.7, 1, 1.7, 1});
+}
+
 }  // namespace

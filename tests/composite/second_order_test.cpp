@@ -138,6 +138,33 @@ TEST_P(SecondOrder, HoldsForEachEstimatorAndSampling) {
   }
 }
 
+TEST_P(SecondOrder, CountsAJumpBesideADiscreteDrawOnce) {
+  const mg::Param a("a", 0.7), b("b", 1.2);
+  for (const Estimator estimator : {Estimator::score, Estimator::enumerate}) {
+    const auto model = [&] {
+      const Real k = mg::sample(mg::Bernoulli::from_prob(b / 2), estimator);
+      return select(a + mg::standard_normal() > 1, k, 0.0);
+    };
+    expect_hessian(model, {a, b}, {0.6 * 0.3 * phi(0.3), phi(0.3) / 2, 0});
+  }
+}
+
+TEST_P(SecondOrder, HoldsWhereAFactorOfTheNoiseSetsTheSizeOfItsJump) {
+  const mg::Param b("b", 1.2);
+  const auto model = [&] {
+    const Real x = b * mg::standard_normal();
+    return select(x > 0.7, x, 0.0);
+  };
+  const double t = 0.7 / 1.2;  // the mean is b phi(t)
+  expect_hessian(model, {b}, {phi(t) * t * t * (t * t - 1) / 1.2});
+}
+
+TEST(SecondDerivatives, AreRefusedAtTheKinkOfACdf) {
+  const mg::Param a("a", 0.7);
+  const auto model = [&] { return mg::Exponential(2).cdf(a + mg::standard_normal()); };
+  expect_error([&] { support::on_cpu(model, {.hessian = {a}}); }, {"kink at the edge of its support"});
+}
+
 TEST_P(SecondOrder, HoldsInALoopThatEndsEarly) {
   const mg::Param p("p", 0.5);
   const auto tries = [&] {

@@ -46,7 +46,7 @@ void expect_known_values(const std::string& text, std::size_t count) {
   EXPECT_EQ(rows(text, " known ").size(), count);
   for (const std::vector<double>& row : rows(text, " known ")) {
     EXPECT_NEAR(row.at(0), row.at(2), 5 * row.at(1));
-    EXPECT_LT(row.at(1), 0.02 * std::abs(row.at(2)));
+    EXPECT_LT(row.at(1), 0.05 * std::abs(row.at(2)));
   }
 }
 

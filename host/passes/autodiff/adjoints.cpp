@@ -85,6 +85,7 @@ class Differentiator : public Primal {
       waiting.pop_back();
       if (!found.insert(id).second) continue;
       waiting.insert(waiting.end(), in[id].operands.begin(), in[id].operands.end());
+      if (in[id].region != ir::top) waiting.push_back(in.loops[in[id].region].node);
       if (in[id].op == Op::loop) ir::for_each_in_loop(in, in[id].loop(), [&](Id x) { waiting.push_back(x); });
     }
     return {found.begin(), found.end()};

@@ -38,7 +38,10 @@ class AlongStep : public Rates {
                                [&](Id id) { return graph[id].op == Op::input && step.contains(graph[id].input()); }),
               out, now),
         step_(step),
-        spread_(spread) {}
+        spread_(spread),
+        stepped_(ir::find_downstream(
+            graph, [&](Id id) { return graph[id].op == Op::input && step.contains(graph[id].input()); },
+            is_data_edge)) {}
 
  private:
   Id of_input(const Node& input) override {
@@ -48,7 +51,9 @@ class AlongStep : public Rates {
   Id find(Id id) override {
     const Node& node = in_[id];
     switch (node.op) {
-      case Op::select: return out_.select(now_[node[0]], of(node[1]), of(node[2]), seam_of_slope(node.seam()));
+      case Op::select:
+        if (node.seam() == ir::Seam::edge) require_no_crossing(node);
+        return out_.select(now_[node[0]], of(node[1]), of(node[2]), seam_of_slope(node.seam()));
       case Op::min: return kink(id, now_[node[0]], now_[node[1]], of(node[0]), of(node[1]));
       case Op::max: return kink(id, now_[node[1]], now_[node[0]], of(node[0]), of(node[1]));
       case Op::abs: return kink(id, now_[node[0]], zero_, out_.neg(of(node[0])), of(node[0]));
@@ -111,6 +116,13 @@ class AlongStep : public Rates {
                         "Write your own with implicit::value.");
   }
 
+  void require_no_crossing(const Node& select) const {
+    if (!spread_[select[0]] || !stepped_[select[0]]) return;
+    refuse_second_order(select.place,
+                        "this cdf has a kink at the edge of its support, and a parameter moves a draw towards it",
+                        "Write the cdf out, with min and max.");
+  }
+
   void require_no_cusp(Id id) const {
     const Node &node = in_[id], &base = in_[node[0]];
     const bool is_smooth = node.op == Op::pow && in_[node[1]].op == Op::constant && in_[node[1]].value >= 1;
@@ -126,6 +138,7 @@ class AlongStep : public Rates {
 
   const Step& step_;
   const Flags& spread_;
+  Flags stepped_;
 };
 
 class Tangent : public ir::Rewriter {
@@ -166,6 +179,8 @@ class Tangent : public ir::Rewriter {
     const Node& node = in[id];
     const bool is_precondition = in[node[0]].op == Op::checked && in.is_constant(in[node[0]][0], 0);
     if (!rates_.moves(node[0])) return is_precondition ? copy(id) : none;
+    // A boundary term's product with a score is found again, as the term of the jump in the cost that is credited.
+    if (node.op == Op::credit && in[node[1]].op == Op::attach && in.is_constant(in[node[1]][0], 0)) return none;
     const Id rate = rates_.of(node[0]);
     return out.make(Op::cost, {node.op == Op::cost ? rate : out.mul(centred(now[node[1]]), rate)}, node.attribute);
   }

@@ -78,6 +78,12 @@ Id Sketch::total(Id term, LoopId inner, LoopId outer) {
   return term;
 }
 
+Id Sketch::crossing(Id root, Id pivot) {
+  Id marked = make(Op::with_faults, {root, root});
+  while (is_original(marked)) marked = make(Op::with_faults, {root, marked});  // as it may be at second order
+  return less(marked, pivot);
+}
+
 Id Sketch::infinity(double sign) { return constant(sign * std::numeric_limits<double>::infinity()); }
 
 bool Sketch::is_replayed(Id source) const {

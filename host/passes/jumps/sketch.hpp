@@ -78,7 +78,7 @@ class Sketch : public Builder {
   Id either(Id a, Id b) { return make(Op::either, {a, b}); }
   Id invert(Id a) { return make(Op::invert, {a}); }
   /// root < pivot, as a node that the model cannot have already.
-  Id crossing(Id root, Id pivot) { return less(make(Op::with_faults, {root, root}), pivot); }
+  Id crossing(Id root, Id pivot);
   /// a / b, by a product where that is cheaper.
   Id quotient(Id a, Id b) {
     return (*this)[b].is_fixed() && !(*this)[a].is_fixed() ? mul(a, div(constant(1), b)) : div(a, b);
