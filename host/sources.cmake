@@ -28,10 +28,11 @@ else()
   list(APPEND host_sources ${without_cuda})
 endif()
 target_sources(montegrad PRIVATE ${host_sources})
-target_compile_definitions(montegrad PRIVATE MONTEGRAD_INSIDE)
+# Eigen's own threads would make rounding depend on their number.
+target_compile_definitions(montegrad PRIVATE MONTEGRAD_INSIDE EIGEN_DONT_PARALLELIZE)
 target_include_directories(montegrad SYSTEM PRIVATE ${MONTEGRAD_XXHASH_INCLUDE_DIR})
 list(APPEND MONTEGRAD_DEPENDENCIES fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Boost::headers>
-  $<BUILD_INTERFACE:Eigen3::Eigen>)
+  $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_link_libraries(montegrad PRIVATE ${MONTEGRAD_DEPENDENCIES})
 target_compile_options(montegrad PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-math-errno>")
 

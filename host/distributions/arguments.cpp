@@ -44,6 +44,13 @@ Vector Arguments::log_probs(const Vector& logits) const {
                  rule("the largest logit", "finite", "Leave one outcome possible, and look for a NaN."), place);
 }
 
+Vector Arguments::normalised_logs(const Vector& probs) const {
+  const Real least = min(probs);
+  const Vector checked =
+      require(probs, least >= 0, least, rule("a probability", "at least 0", "Try from_logits."), place);
+  return log(checked / positive(sum(checked), "the sum of probs"));
+}
+
 void Arguments::same_size(int a, int b, std::string_view arguments) const {
   if (a == b) return;
   throw Error(fmt::format("{}: {}: {} have sizes {} and {}; they must be equal. Check the shapes.", place.text(),

@@ -34,6 +34,7 @@ struct Arguments {
   Real scale(Real x) const;
   Real probability(Real x, std::string_view argument) const;
   Vector log_probs(const Vector& logits) const;
+  Vector normalised_logs(const Vector& probs) const;
   void same_size(int a, int b, std::string_view arguments) const;
 
   /// These put the check on a draw. A log density needs none of them: it shows such a fault as NaN.

@@ -36,8 +36,17 @@ Int Bernoulli::draw_latent() const {
   const Real rarer = is_logit_ ? sigmoid(-abs(argument_)) : min(argument_, 1 - argument_);
   const Int x =
       select(standard_uniform() < rarer, select(one_is_rarer, Int(1), Int(0)), select(one_is_rarer, Int(0), Int(1)));
-  return is_logit_ ? arguments.not_nan(x, argument_, "logit")
-                   : arguments.possible(x, is_above_zero(argument_) && is_below_one(argument_), argument_, "prob");
+  const Int drawn = is_logit_
+                        ? arguments.not_nan(x, argument_, "logit")
+                        : arguments.possible(x, is_above_zero(argument_) && is_below_one(argument_), argument_, "prob");
+  const Scoring scoring = detail::scoring_asked();
+  if (scoring == Scoring::plain) return drawn;
+  if (scoring == Scoring::measure_valued) return detail::contrasted(drawn, mass(true), 1, Int(1), Int(0));
+  // DisARM. The antithetic copy differs whenever the rarer outcome is drawn, and as often when the other is.
+  const Bool is_rarer = select(one_is_rarer, drawn == 1, drawn == 0);
+  const Int copy = select(is_rarer || standard_uniform() * (1 - rarer) < rarer, 1 - drawn, drawn);
+  return detail::contrasted(drawn, is_logit_ ? argument_ : logit(argument_), 0.5 * (1 - rarer) * Real(drawn - copy),
+                            drawn, copy);
 }
 
 Real kl_divergence(const Bernoulli& p, const Bernoulli& q) {

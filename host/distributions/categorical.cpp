@@ -30,11 +30,7 @@ Categorical Categorical::from_logits(const Vector& logits, Place place) {
 }
 
 Categorical Categorical::from_probs(const Vector& probs, Place place) {
-  const Arguments arguments{name, place};
-  const Real least = min(probs);
-  const Vector checked =
-      require(probs, least >= 0, least, arguments.rule("a probability", "at least 0", "Try from_logits."), place);
-  return {log(checked / arguments.positive(sum(checked), "the sum of probs")), least, place};
+  return {Arguments{name, place}.normalised_logs(probs), min(probs), place};
 }
 
 Real Categorical::latent_log_prob(Int latent) const { return log_probs_[Index(latent, place_)]; }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "host/distributions/arguments.hpp"
+#include "montegrad/linalg.hpp"
 
 namespace montegrad {
 
@@ -46,11 +47,8 @@ Vector MultivariateNormal::draw() const {
 }
 
 Vector MultivariateNormal::whiten(const Vector& x) const {
-  const Matrix identity = pattern(x.size(), std::equal_to());
-  const auto solve_row = [&](Int i, const Vector& y) {
-    return y + identity[i] * ((x[i] - dot(lower_[i], y, place_)) / diagonal_[i]);
-  };
-  return fold(x.size(), Vector::filled(x.size(), 0), solve_row, place_);
+  const Vector whole = lower_.elements() + linalg::diagonal_matrix(diagonal_, place_).elements();
+  return linalg::solve_lower({x.size(), x.size(), whole, place_}, x, place_);
 }
 
 Real MultivariateNormal::log_prob(const Vector& x) const {

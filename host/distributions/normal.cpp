@@ -1,5 +1,7 @@
 #include "montegrad/distributions/normal.hpp"
 
+#include <cmath>
+
 #include "host/distributions/arguments.hpp"
 #include "host/distributions/tails.hpp"
 
@@ -14,7 +16,20 @@ Real Normal::log_prob(Real x) const {
   return -0.5 * square((x - loc_) * (1 / scale_)) - (log(scale_) + half_log_two_pi);
 }
 Real Normal::entropy() const { return log(scale_) + (0.5 + half_log_two_pi); }
-Real Normal::draw() const { return Arguments{name, place_}.shifted(loc_, scale_, standard_normal()); }
+
+Real Normal::draw() const {
+  const Real x = Arguments{name, place_}.shifted(loc_, scale_, standard_normal());
+  if (detail::scoring_asked() != Scoring::measure_valued) return x;
+  // The density's slope in loc is a difference of two Rayleigh laws, and in the scale, a two-sided Maxwell law less a
+  // normal. A Maxwell variate times a uniform one is normal, which couples the two.
+  const Real rayleigh = scale_ * sqrt(-2 * log(standard_uniform()));
+  const Real normal = standard_normal();
+  const Real size = scale_ * sqrt(square(normal) - 2 * log(standard_uniform()));
+  const Real maxwell = select_smooth(normal < 0, -size, size);
+  const Real in_loc =
+      detail::contrasted(x, loc_, std::exp(-half_log_two_pi) / scale_, loc_ + rayleigh, loc_ - rayleigh);
+  return detail::contrasted(in_loc, scale_, 1 / scale_, loc_ + maxwell, loc_ + maxwell * standard_uniform());
+}
 
 Real kl_divergence(const Normal& p, const Normal& q) {
   const Real log_ratio = log(p.scale_ / q.scale_);

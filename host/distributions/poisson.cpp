@@ -18,7 +18,8 @@ Poisson Poisson::from_log_rate(Real log_rate, Place place) { return Poisson(exp(
 Real Poisson::draw() const {
   const Arguments arguments{name, place_};
   arguments.warn_if_unresolved(1 / sqrt(rate_));
-  return arguments.possible(draw_poisson(rate_), rate_ > 0, rate_, "rate");
+  const Real k = arguments.possible(draw_poisson(rate_), rate_ > 0, rate_, "rate");
+  return detail::scoring_asked() == Scoring::measure_valued ? detail::contrasted(k, rate_, 1, k + 1, k) : k;
 }
 
 Real Poisson::log_prob(Real x) const {

@@ -40,10 +40,15 @@ std::vector<double> AverageState::values() {
   return ratios();
 }
 
-void AverageState::reset() {
+AverageState::Sums AverageState::sums() {
   const std::scoped_lock lock(mutex_);
-  credit_.clear();
-  count_.clear();
+  return {credit_, count_};
+}
+
+void AverageState::restore(Sums sums) {
+  const std::scoped_lock lock(mutex_);
+  credit_ = std::move(sums.credit);
+  count_ = std::move(sums.count);
   last_seed_.reset();
 }
 

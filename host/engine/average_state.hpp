@@ -20,7 +20,14 @@ class AverageState {
   /// Takes in one run's mean credit and mean count. Says whether the run before it had the same seed.
   bool update(std::span<const double> credit, std::span<const double> count, std::uint64_t seed);
   std::vector<double> values();
-  void reset();
+  void reset() { restore({}); }
+
+  /// They decay, and are empty before the first run.
+  struct Sums {
+    std::vector<double> credit, count;
+  };
+  Sums sums();
+  void restore(Sums sums);
 
  private:
   std::vector<double> ratios() const;

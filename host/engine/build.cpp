@@ -20,7 +20,7 @@ constexpr passes::Tuning cpu_tuning{.loops = {.max_tangents = 6, .tape_functions
                                     .roll_rows = true,
                                     .block_rows = true,
                                     .split_long_sums = true};
-constexpr passes::Tuning reference_tuning{};
+constexpr passes::Tuning reference_tuning{.keeps_matrices = true};
 // With few samples, a tape is small.
 constexpr passes::Tuning array_tuning{.loops = {.tape_functions = true, .longest_tape = 1 << 16},
                                       .roll_rows = true,

@@ -57,6 +57,7 @@ class Engine {
   /// Makes the next start send them again.
   void forget_parameters() { hoisted_.forget_parameters(); }
 
+  const std::shared_ptr<AverageState>& average() const { return average_; }
   engine::BatchSums& sums() { return sums_; }
   engine::Reporter& reporter() { return reporter_; }
   const passes::PreparedGraph& model() const { return traced_.model; }

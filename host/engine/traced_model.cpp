@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/passes/estimators/estimators.hpp"
 #include "host/passes/results/results.hpp"
 
 namespace montegrad::detail {
@@ -22,7 +23,7 @@ bool has_weights(const ir::Graph& trace) {
 }
 
 trace::Trace record_one_pass(const std::function<void()>& model, const CompileOptions& options) {
-  trace::Trace trace = trace::record(model, options.precision);
+  trace::Trace trace = trace::record(model, options);
   if (!needs_passes(trace, options) && !has_weights(trace.graph)) return trace;
   throw Error(
       "Outputs, across, second derivatives or importance sampling were used with an outside cost, or in simulate; they "
@@ -39,7 +40,7 @@ ir::Graph without_parameters(const ir::Graph& trace) {
 }  // namespace
 
 bool needs_passes(const trace::Trace& trace, const CompileOptions& options) {
-  return !trace.series.empty() || !options.hessian.empty() || !options.hessian_along.empty() || options.shift_normals;
+  return !trace.series.empty() || trace::is_second_order(options) || options.shift_normals;
 }
 
 TracedModel::TracedModel(const std::function<void()>& traced, const CompileOptions& options, bool padding_is_real)
@@ -53,7 +54,8 @@ TracedModel::TracedModel(trace::Trace trace, const CompileOptions& options, cons
         "The estimator in the compile options is enumerate; it must be automatic, pathwise or score. Pass "
         "Estimator::enumerate to each sample that is to be enumerated.");
   }
-  const ir::Graph graph = passes::weigh_costs(value_only ? without_parameters(trace.graph) : std::move(trace.graph));
+  ir::Graph graph = passes::weigh_costs(value_only ? without_parameters(trace.graph) : std::move(trace.graph));
+  graph = passes::choose_groups(std::move(graph), options.estimator, !along.empty());
   const passes::BaselineSpec baseline{kind_of(options.baseline), Access::constant(options.baseline), options.sampling,
                                       padding_is_real};
   model = along.empty() ? passes::prepare(graph, options.estimator, options.jumps, baseline)

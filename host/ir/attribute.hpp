@@ -10,6 +10,7 @@
   X(table) X(input) X(site) X(check) X(draw) X(tally) X(slot)  /* entries of the Symbols' tables */ \
   X(loop)       /* an entry of Graph::loops */ \
   X(objective)  /* 0 is the model's own, and the control variates follow */ \
+  X(group)      /* which of a trace's groups of draws */ \
   X(series)     /* which of a trace's records */ \
   X(output)     /* which result of a batch */ \
   X(stream)     /* which of Slice::streams */ \

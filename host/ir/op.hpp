@@ -39,6 +39,9 @@
   X(dot,                2, none,       plain) \
   X(matvec,             2, transposed, plain)  /* (matrix by rows, x) */ \
   X(outer,              2, none,       plain) \
+  /* These read a square matrix's lower triangle. Only the interpreter runs them; back ends get loops. */ \
+  X(cholesky,           1, none,       costly | partial)  /* NaN from the first pivot that is not positive */ \
+  X(solve,              2, transposed, costly | partial)  /* (lower, right-hand sides by rows) */ \
   /* Across the samples of a group, which run in lockstep */ \
   X(group_sum,          1, none,       per_sample) \
   X(partner,            1, none,       per_sample)  /* the value in the sample whose index differs in the lowest bit */ \
@@ -61,6 +64,8 @@
   X(with_faults,        2, none,       mark)  /* (value, source): using it fails where using the source would */ \
   X(unchecked,          1, none,       mark)  /* using it never fails */ \
   X(if_sound,           2, none,       mark)  /* (true, source): false where using the source would fail */ \
+  X(contrast,           5, none,       mark)  /* two values of a draw whose costs give its gradient */ \
+  X(regrouped,          2, group,      mark)  /* (value, the same with a better gradient if the cost is linear in it) */ \
   X(draw,               1, draw,       mark | per_sample | stays) \
   X(frozen_density,     1, draw,       mark)  /* a log density with no derivative in the distribution's arguments */ \
   X(score,              3, draw,       mark | per_sample | stays)  /* a log density whose adjoint is the draw's credit */ \

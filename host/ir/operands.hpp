@@ -39,6 +39,12 @@ struct HasLogs {
   Id value, of_value, of_one_minus, of_one_plus;
 };
 
+/// The gradient gains weight * d(argument) * (the costs if the draw were `plus` - those if it were `minus`).
+struct Contrast {
+  static constexpr Op op = Op::contrast;
+  Id value, argument, weight, plus, minus;
+};
+
 struct Search {
   static constexpr Op op = Op::search;
   Id array, row;

@@ -47,6 +47,11 @@ Id Rewriter::recall(Id id, Id loop_node, Id step) {
   return left_the_loop ? id : out.make(Op::recall, {id, loop_node, step});
 }
 
+Id Rewriter::instance(LoopId loop, LoopId outer) {
+  if (loop == outer) return out.integer(0);
+  return out.affine(instance(in.loops[loop].parent, outer), in.loops[loop].count, now[in.loops[loop].index]);
+}
+
 Id Rewriter::copy(Id id) {
   const Node& node = in[id];
   if (node.op == Op::loop) return copy_loop(node.loop());

@@ -33,6 +33,8 @@ class Rewriter {
   std::vector<Id> operands_of(Id id);
   /// The value of `id` at one step of a finished loop.
   Id recall(Id id, Id loop_node, Id step);
+  /// The number of the step at hand, among all that `loop` takes in one step of `outer`.
+  Id instance(LoopId loop, LoopId outer = top);
   /// Rewrites it if it is live. What that makes has its place.
   void copy_node(Id id);
   void copy_nodes(const std::vector<Id>& ids);

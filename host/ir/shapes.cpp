@@ -1,6 +1,7 @@
 #include "host/ir/shapes.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/ir/operands.hpp"
 
@@ -59,6 +60,11 @@ bool operands_agree(const Graph& g, const Node& n) {
     case Op::dot: return all_operands(is_real) && g[n[0]].length == g[n[1]].length;
     case Op::matvec: return all_operands(is_real) && g[n[0]].length % g[n[1]].length == 0;
     case Op::outer: return all_operands(is_real);
+    case Op::cholesky:
+    case Op::solve: {
+      const int side = side_of(g[n[0]]);
+      return all_operands(is_real) && side * side == g[n[0]].length && n.length % side == 0;
+    }
     case Op::carried: return g[n[1]].length == n.length && g[n[1]].type == n.type;
     case Op::result: return g[n[0]].op == Op::carried && g[n[1]].op == Op::loop && g[n[1]].loop() == g[n[0]].region;
     case Op::recall: {
@@ -83,6 +89,8 @@ bool operands_agree(const Graph& g, const Node& n) {
 
 }  // namespace
 
+int side_of(const Node& square) { return static_cast<int>(std::lround(std::sqrt(square.length))); }
+
 std::int64_t length_of(const Graph& g, Op op, const std::vector<Id>& x, Attribute attribute) {
   std::int64_t longest = 1;
   std::int64_t together = 0;
@@ -97,6 +105,7 @@ std::int64_t length_of(const Graph& g, Op op, const std::vector<Id>& x, Attribut
     case Op::row_sum:
     case Op::row_max: return first / attribute.read(Attribute::Kind::width);
     case Op::matvec: return first / g[x[1]].length;
+    case Op::solve: return g[x[1]].length;
     case Op::outer: return first * g[x[1]].length;
     case Op::log_weight: return 1;
     case Op::accumulate_outer: return std::int64_t{g[x[1]].length} * g[x[2]].length;

@@ -9,6 +9,9 @@ namespace montegrad::ir {
 std::int64_t length_of(const Graph& graph, Op op, const std::vector<Id>& operands, Attribute attribute);
 Type type_of(const Graph& graph, Op op, const std::vector<Id>& operands);
 
+/// The rows of a square matrix.
+int side_of(const Node& square);
+
 /// Whether the node's shape, its operands' and its attribute all agree.
 bool has_valid_shape(const Graph& graph, const Node& node);
 

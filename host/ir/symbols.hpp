@@ -41,6 +41,7 @@ struct CheckInfo {
   std::string subject, rule, remedy;
   /// The last two never fail: their condition is false where a draw was clamped inside its support.
   enum class Kind : std::uint8_t { always, if_moved, clamped_at_zero, clamped_at_one } kind = Kind::always;
+  bool rules_out_infinity = false;
 };
 
 /// The earliest check, which is the likely cause of any others, has the largest code.
@@ -55,6 +56,9 @@ struct DrawInfo {
   int outcomes = 0;       // of a discrete draw that takes the values 0, 1, ...; 0 if unbounded or unknown
   bool has_critic = false;
   bool fit_critic = false;
+  Scoring scoring = Scoring::plain;
+  int group = -1;             // whose `regrouped` mark has a better gradient for it
+  bool has_own_term = false;  // so it gets no score, though it is a constant to what follows
 };
 
 /// A mean over samples that is reported without a gradient.

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "host/ir/shapes.hpp"
+
 namespace montegrad::ir {
 
 double work_of(const Graph& g, Id id) {
@@ -15,6 +17,8 @@ double work_of(const Graph& g, Id id) {
     case Op::row_max:
     case Op::dot:
     case Op::matvec: return g[node[0]].length;
+    case Op::cholesky:
+    case Op::solve: return static_cast<double>(node.length) * side_of(g[node[0]]);
     case Op::scatter_add: return g[node[2]].length;
     case Op::search: return 3.0 * std::bit_width(static_cast<unsigned>(node.width()));
     case Op::load: return g[node[0]].is_fixed() ? 1 : node.length;

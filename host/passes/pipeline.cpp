@@ -20,7 +20,7 @@ namespace {
 using Kind = BaselineSpec::Kind;
 
 bool is_scored_against_a_guess(const ir::DrawInfo& draw, const BaselineSpec& baseline) {
-  return draw.chosen == Estimator::score && (draw.has_critic || baseline.kind == Kind::constant);
+  return draw.chosen == Estimator::score && !draw.has_own_term && (draw.has_critic || baseline.kind == Kind::constant);
 }
 
 /// Under enumeration a scored draw is credited once for each combination, so one guess at its costs fits none.
@@ -72,6 +72,11 @@ void prepare_settled(PreparedGraph& model, const Watcher& watch) {
   Graph& graph = model.graph;
   const BaselineSpec& baseline = model.baseline;
   const auto step = stepper(model.graph, watch);
+  if (std::ranges::count(graph.nodes, Op::contrast, &Node::op) > 0) {
+    const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, baseline); };
+    step("add_contrasts",
+         add_contrasts(std::ranges::any_of(graph.symbols->draws, has_guess) ? graph : split_costs(graph)));
+  }
   step("place_checks", place_checks(graph));
   const std::vector<Place> logs_of_inputs = find_logs_of_inputs(graph);
   step("keep_exact_logs", keep_exact_logs(std::exchange(graph, {})));
@@ -138,6 +143,7 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   if (tuning.block_rows) step("block_row_loops", block_row_loops(graph));
   Differentiated result = differentiate(graph, model.baseline, tuning.loops);
   step("differentiate", std::move(result.graph));
+  if (!tuning.keeps_matrices && has_matrix_operations(graph)) step("expand_matrices", expand_matrices(graph));
   if (tuning.split_recurrences) step("split_recurrences", split_recurrences(std::exchange(graph, {})));
   step("fuse_products", fuse_products(graph));
   if (tuning.split_long_sums) step("split_long_sums", split_long_sums(std::exchange(graph, {})));

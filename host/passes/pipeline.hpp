@@ -51,6 +51,7 @@ struct Tuning {
   bool block_rows = false;
   bool split_recurrences = false;
   bool split_long_sums = false;
+  bool keeps_matrices = false;
 };
 
 /// The rest of the passes, which give the graph that a back end runs.

@@ -39,12 +39,19 @@ const passes::PreparedGraph& prepared(const Program& program) {
   return detail::Access::engines(program)->main().model();
 }
 
+bool has_scoring(const Program& program, Scoring scoring) {
+  return std::ranges::count(prepared(program).graph.symbols->draws, scoring, &ir::DrawInfo::scoring) > 0;
+}
+
 /// Such as "pathwise" or "pathwise + score".
 std::string estimators_of(const Program& program) {
   std::string names;
   for (const Estimator estimator : {Estimator::pathwise, Estimator::score, Estimator::enumerate}) {
     if (std::ranges::count(program.draws(), estimator, &DrawReport::estimator) == 0) continue;
-    names.append(names.empty() ? "" : " + ").append(detail::name_of(estimator));
+    const char* name = detail::name_of(estimator);
+    if (estimator == Estimator::score && has_scoring(program, Scoring::disarm)) name = "DisARM";
+    if (estimator == Estimator::score && has_scoring(program, Scoring::measure_valued)) name = "measure-valued";
+    names.append(names.empty() ? "" : " + ").append(name);
   }
   if (names.empty()) names = "pathwise";
   return prepared(program).has_boundary_terms ? names + " + boundary terms" : names;
@@ -76,14 +83,15 @@ Comparison detail::compare(const std::function<void()>& model, const CompileOpti
   std::vector<Program> tried{detail::compile(model, options)};
   try_baselines_and_samplings(model, tried[0], options, run, comparison);
 
-  const auto try_if_new = [&](const char* name, Estimator estimator, Jumps jumps) {
+  const auto try_if_new = [&](const char* name, Estimator estimator, Jumps jumps, Scoring scoring = Scoring::plain) {
     CompileOptions other = options;
+    other.scoring = scoring;
     other.estimator = estimator;
     other.jumps = jumps;
     try {
       const Program program = detail::compile(model, other);
       const auto is_same = [&](const Program& before) {
-        return prepared(before).has_boundary_terms == prepared(program).has_boundary_terms &&
+        return estimators_of(before) == estimators_of(program) &&
                std::ranges::equal(before.draws(), program.draws(), {}, &DrawReport::estimator, &DrawReport::estimator);
       };
       if (std::ranges::any_of(tried, is_same)) return;
@@ -95,6 +103,9 @@ Comparison detail::compare(const std::function<void()>& model, const CompileOpti
   try_if_new("score", Estimator::score, Jumps::automatic);
   if (options.jumps == Jumps::boundary) try_if_new("no boundary terms", options.estimator, Jumps::automatic);
   if (prepared(tried[0]).advice) try_if_new("boundary terms", options.estimator, Jumps::boundary);
+  try_if_new("plain scoring", options.estimator, options.jumps);
+  try_if_new("DisARM", options.estimator, options.jumps, Scoring::disarm);
+  try_if_new("measure-valued", options.estimator, options.jumps, Scoring::measure_valued);
   std::ranges::sort(comparison.trials, {}, &Trial::cost);
   return comparison;
 }

@@ -8,34 +8,15 @@
 #include <bit>
 #include <limits>
 
-#include "host/engine/engine.hpp"
 #include "host/ir/limits.hpp"
+#include "host/programs/simulation.hpp"
 #include "montegrad/math.hpp"
 
 namespace montegrad::detail {
 namespace {
 
-enum Stream : std::uint8_t { draws_stream, costs_stream, draw_gradients_stream, direct_gradients_stream };
-
 /// cudaStreamLegacy. A null stream would mean the program's own, which does not wait for the default stream.
 void* const default_cuda_stream = reinterpret_cast<void*>(1);  // NOLINT(performance-no-int-to-ptr)
-
-/// Returns its size.
-int write_draw(const Vector& z, Place place) {
-  trace::Tracer& t = trace::Tracer::at(place);
-  const auto is_enumerated = [](const ir::DrawInfo& draw) { return draw.requested == Estimator::enumerate; };
-  if (std::ranges::any_of(t.b.symbols().draws, is_enumerated)) {
-    t.fail(
-        "a draw is enumerated; draws that leave the library have one row for each sample. Use Estimator::automatic.");
-  }
-  t.b.make(ir::Op::write, {t.node(z)}, ir::with::stream(draws_stream));
-  return z.size();
-}
-
-TracedModel half(TracedModel whole, bool writes_draws) {
-  whole.model = passes::half_of(whole.model, writes_draws);
-  return whole;
-}
 
 Vector read_finite(Stream stream, int length, const Vector& source, const char* what, Place place) {
   trace::Tracer& t = trace::Tracer::at(place);
@@ -141,29 +122,6 @@ class ExternalEngine {
   Engine drawer_;
   Engine estimator_;
 };
-
-std::vector<double> simulate(const std::function<Vector()>& model, std::uint64_t samples, std::uint64_t seed,
-                             Place place) {
-  const CompileOptions compile{.device = Device::cpu, .precision = Precision::float64};
-  std::uint64_t width = 0;
-  Engine drawer(half(TracedModel([&] { width = write_draw(model(), place); }, compile, false), true), compile);
-  const engine::Partition partition = drawer.partition({samples});
-  if (partition.samples > ir::limits::array_length / width) {
-    throw Error(fmt::format(
-        "{}: simulate was asked for {} rows of {}; the limit is {} values. Use compile_external, which works in "
-        "chunks.",
-        place.text(), partition.samples, width, ir::limits::array_length));
-  }
-  std::vector<double> rows(partition.samples * width);
-  drawer.start(partition, drawer.read_inputs(partition), {});
-  for (std::uint64_t done = 0; done < partition.samples;) {
-    kernels::Slice slice = partition.slice(seed, done, partition.samples, partition.grain.longest_segment);
-    slice.streams[draws_stream] = rows.data();
-    drawer.run(slice, {});
-    done = slice.end;
-  }
-  return rows;
-}
 
 ExternalProgram compile_external(const std::function<Vector()>& model, const ExternalOptions& options, Place place) {
   ExternalEngine::Shape shape;

@@ -13,8 +13,7 @@ using detail::Engine;
 
 Program detail::compile(const std::function<void()>& model, const CompileOptions& options) {
   return within_memory([&] {
-    const bool is_second_order = !options.hessian.empty() || !options.hessian_along.empty();
-    trace::Trace trace = trace::record(model, options.precision, is_second_order);
+    trace::Trace trace = trace::record(model, options);
     if (!needs_passes(trace, options))
       return Access::make<Program>(std::make_shared<Engines>(TracedModel(std::move(trace), options), options), nullptr);
     const auto composite = std::make_shared<Composite>(std::move(trace), options);

@@ -10,6 +10,8 @@ void detail::add_log_weight(Real log_weight, const StateRefs& value, const Suppo
   trace::Tracer& t = trace::Tracer::at(place);
   if (t.sampling != ir::none)
     t.fail("importance::sample was called inside a draw(); it must be outside. Call it in the model.");
+  if (t.keeps_costs)
+    t.fail("importance::sample was called inside a function of vi; its weight would be lost. Call it outside.");
   if (target.discrete != proposal.discrete) {
     t.fail(
         "importance::sample: one of the target and the proposal is discrete, and the other is not; their densities "

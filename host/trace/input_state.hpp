@@ -19,6 +19,7 @@ struct InputState {
   Snapshot snapshot() const;
   /// Throws unless `store` would accept these values.
   void validate(const std::vector<double>& values, Place where) const;
+  bool is_inside_bounds(double x) const;
   void store(Snapshot values);
   /// "w", "w[3]" or "w[1][2]"
   std::string element_name(std::size_t element) const;

@@ -33,11 +33,15 @@ void InputState::validate(const std::vector<double>& values, Place where) const 
       throw Error(fmt::format("{} {} is NaN; it must be a number. Fill in or drop missing values first.", prefix(),
                               element_name(i)));
     }
-    if ((std::isfinite(bounds.low) && x <= bounds.low) || (std::isfinite(bounds.high) && x >= bounds.high)) {
+    if (!is_inside_bounds(x)) {
       throw Error(fmt::format("{} {} is {}; it must be strictly between {} and {}. Change the value or its Bounds.",
                               prefix(), element_name(i), x, bounds.low, bounds.high));
     }
   }
+}
+
+bool InputState::is_inside_bounds(double x) const {
+  return (std::isinf(bounds.low) || x > bounds.low) && (std::isinf(bounds.high) || x < bounds.high);
 }
 
 void InputState::store(Snapshot values) {

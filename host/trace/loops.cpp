@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/ir/limits.hpp"
+#include "host/ir/matrices.hpp"
 #include "host/trace/tracer.hpp"
 #include "host/trace/variables.hpp"
 
@@ -33,6 +34,13 @@ std::vector<Id> read(Tracer& t, const StateRefs& state) {
 
 void write(const Tracer& t, const StateRefs& state, const std::vector<Id>& ids) {
   for (std::size_t k = 0; k < ids.size(); ++k) *Access::handles(state)[k].first = t.handle(ids[k]);
+}
+
+Id carry_total(ir::Builder& b, Id term) {
+  if (term == ir::none) return ir::none;
+  const Id total = b.carry(b.constant(0));
+  b.set_next(total, b.add(total, term));
+  return total;
 }
 
 /// The model may catch what a body threw, and go on. With no result and no cost, the loop is then as good as never
@@ -66,6 +74,7 @@ void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)
   std::vector<Id> carried = read(t, state);
 
   bool leaks = false;
+  Tracer::Totals of_steps;
   const auto trace_body = [&] {
     trace::VariableWatch variables;
     for (const auto& [handle, type] : Access::handles(state)) variables.allow(handle);
@@ -76,7 +85,9 @@ void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)
       t.in_rejection = t.sampling != ir::none;
     }
     write(t, state, carried);
+    const trace::Scoped in_step(t.totals, {});
     step(t.wrap<Int>(index));
+    of_steps = {carry_total(b, t.totals.costs), carry_total(b, t.totals.scores)};
 
     const std::vector<Id> next = read(t, state);
     if (done) b.set_next(t.running, still_running());
@@ -106,11 +117,27 @@ void trace_loop(int steps, const StateRefs& state, const std::function<void(Int)
               "once and not at every step. Carry the variable in the state of fold.",
               place);
 
+  if (of_steps.costs != ir::none) t.add_to(t.totals.costs, b.result(of_steps.costs));
+  if (of_steps.scores != ir::none) t.add_to(t.totals.scores, b.result(of_steps.scores));
   for (Id& id : carried) id = b.result(id);
   write(t, state, carried);
 }
 
 }  // namespace detail
+
+std::vector<Vector> trace::stack_each(int count, const std::function<std::vector<Vector>(Int)>& rows_at, Place place) {
+  Tracer& t = Tracer::at(place);
+  std::vector<Id> carried;
+  std::tuple<> no_state;
+  const auto step = [&](Int i) {
+    for (const Vector& row : rows_at(i)) carried.push_back(ir::carry_rows(t.b, t.node(row), count));
+  };
+  detail::trace_loop(count, detail::StateRefs(no_state), step, {}, place);
+  std::vector<Vector> stacked;
+  stacked.reserve(carried.size());
+  for (const Id rows : carried) stacked.push_back(t.wrap<Vector>(t.b.result(rows)));
+  return stacked;
+}
 
 Real sum(int count, const std::function<Real(Int)>& body, Place place) {
   return fold(count, 0.0, [&](Int i, Real total) { return total + body(i); }, place);

@@ -23,6 +23,7 @@ Minibatch::Minibatch(int rows, int size, Place place) : rows_(rows), size_(size)
                     size, rows, ir::limits::array_length));
   }
   if (t.sampling != ir::none) t.fail("a Minibatch was made inside a draw(); it must be outside. Make it in the model.");
+  if (t.takes_all_rows) return;
   ir::Builder& b = t.b;
   ir::Symbols& symbols = b.edit_symbols();
   const int site = ir::append(symbols.sites, {.packing = kernels::Packing::batches, .base = symbols.next_quad++});
@@ -41,6 +42,10 @@ Int Minibatch::row(Int k, Place place) const {
       require(k, k >= 0 && k < size_, k,
               {"the place in a Minibatch", fmt::format("from 0 to {}", size_ - 1), "Check the loop's count."}, place);
   Tracer& t = Tracer::at(place);
+  if (t.takes_all_rows)
+    t.fail(
+        "vi::fit was given a Minibatch's row; it ends on all the rows, so it needs the whole sum. Use for_each or "
+        "sum.");
   const Id rows = t.b.integer(rows_);
   const Id shuffled = t.b.make(Op::shuffle, {t.node(checked), rows, t.node(key_)});
   return t.wrap<Int>(t.b.make(Op::int_mod, {t.b.make(Op::int_add, {shuffled, t.node(shift_)}), rows}));
@@ -48,15 +53,9 @@ Int Minibatch::row(Int k, Place place) const {
 
 Real Minibatch::sum(const std::function<Real(Int)>& body, Place place) const {
   Tracer& t = Tracer::at(place);
-  const double outer = std::exchange(t.cost_scale, t.cost_scale * scale());
-  try {
-    const Real total = montegrad::sum(size_, [&](Int k) { return scale() * body(row(k, place)); }, place);
-    t.cost_scale = outer;
-    return total;
-  } catch (...) {
-    t.cost_scale = outer;
-    throw;
-  }
+  if (t.takes_all_rows) return montegrad::sum(rows_, body, place);
+  const trace::Scoped scaled(t.cost_scale, t.cost_scale * scale());
+  return montegrad::sum(size_, [&](Int k) { return scale() * body(row(k, place)); }, place);
 }
 
 }  // namespace montegrad

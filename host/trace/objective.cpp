@@ -9,7 +9,18 @@ using trace::Tracer;
 
 void add_cost(Real cost) {
   Tracer& t = Tracer::current();
-  t.b.make(Op::cost, {t.masked(t.node(t.cost_scale == 1 ? cost : t.cost_scale * cost))}, ir::with::objective(0));
+  const ir::Id term = t.masked(t.node(t.cost_scale == 1 ? cost : t.cost_scale * cost));
+  if (t.keeps_costs) return t.add_to(t.totals.costs, term);
+  t.b.make(Op::cost, {term}, ir::with::objective(0));
+}
+
+Real trace::total_of(const std::function<void()>& body) {
+  Tracer& t = Tracer::current();
+  const Scoped keeping(t.keeps_costs, true);
+  const Scoped unscaled(t.cost_scale, 1);
+  const Scoped own(t.totals.costs, ir::none);
+  body();
+  return t.totals.costs == ir::none ? Real(0) : t.wrap<Real>(t.totals.costs);
 }
 
 void add_control(Real value, Real mean, Place place) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <limits>
 #include <span>
 
@@ -67,6 +68,12 @@ Real standard_normal() { return noise<Real>(true, 1); }
 Vector standard_normal(int size) { return noise<Vector>(true, size); }
 
 Precision traced_precision() { return Tracer::current().b.symbols().precision; }
+
+bool detail::is_unbounded(Real x) {
+  Tracer& t = Tracer::current();
+  const ir::Node& node = t.b[t.node(x)];
+  return node.op == Op::constant && std::isinf(node.value);
+}
 
 Real custom_derivative(Real value, std::initializer_list<Partial> partials) { return attached(value, partials, false); }
 

@@ -52,9 +52,11 @@ int Trace::add_input(std::shared_ptr<detail::InputState> state) {
   return ir::append(inputs, std::move(state));
 }
 
-Trace record(const std::function<void()>& model, Precision precision, bool second_order) {
-  Tracer tracer(precision);
-  tracer.second_order = second_order;
+Trace record(const std::function<void()>& model, const CompileOptions& options) {
+  Tracer tracer(options.precision);
+  tracer.second_order = is_second_order(options);
+  tracer.scoring = options.scoring;
+  tracer.estimator = options.estimator;
   try {
     model();
   } catch (const Error&) {

@@ -37,7 +37,11 @@ struct Trace {
 };
 
 /// A trace for second derivatives also has the slopes of implicit derivatives.
-Trace record(const std::function<void()>& model, Precision precision, bool second_order = false);
+Trace record(const std::function<void()>& model, const CompileOptions& options);
+
+inline bool is_second_order(const CompileOptions& options) {
+  return !options.hessian.empty() || !options.hessian_along.empty();
+}
 
 template <class T>
 constexpr Type type_of = std::is_same_v<T, Int>    ? Type::integer
@@ -93,6 +97,18 @@ class Tracer {
   Id drawn_value = ir::none;    // of the draw whose density is traced next
   double cost_scale = 1;        // inside Minibatch::sum
   bool second_order = false;
+  bool takes_all_rows = false;  // in Minibatch::sum
+  Scoring scoring = Scoring::plain;
+  Estimator estimator = Estimator::automatic;
+
+  /// Sums that pass out through loops. Each is `none` until it has a term.
+  struct Totals {
+    Id costs = ir::none, scores = ir::none;
+  } totals;
+  void add_to(Id& total, Id term) { total = total == ir::none ? term : b.add(total, term); }
+  bool keeps_costs = false;  // in the totals, and not as effects
+  int group = ir::none;      // whose discrete draws add their scores to the totals
+  int groups = 0;
   Inputs inputs;
   std::vector<Series> series;
   std::vector<Quantile> quantiles;
@@ -107,6 +123,26 @@ class Tracer {
   std::unordered_map<const detail::InputState*, Id> input_nodes_;
   std::unordered_set<std::string_view> model_files_;
 };
+
+/// Sets one of a tracer's members while it lives.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& member, std::type_identity_t<T> value) : member_(member), outer_(std::exchange(member, value)) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { member_ = outer_; }
+
+ private:
+  T& member_;
+  T outer_;
+};
+
+/// The sum of what `body` passes to add_cost, which is then no part of the objective.
+Real total_of(const std::function<void()>& body);
+
+/// One loop that fills several matrices, with a row of each from each step.
+std::vector<Vector> stack_each(int count, const std::function<std::vector<Vector>(Int)>& rows_at, Place place);
 
 /// Traces one operation on public values.
 template <class Result, class... Operand>

@@ -23,6 +23,7 @@ class GpuSteps {
       : engine_(engine),
         machine_(machine),
         optimizer_(optimizer),
+        steps_before_(optimizer.moments.empty() ? 0 : optimizer.moments.begin()->second.steps),
         whole_(engine.current()),
         width_(engine.build().schedule->symbols().row_width()),
         leaves_(static_cast<int>(std::bit_ceil((whole_.samples + whole_.grain.leaf - 1) / whole_.grain.leaf))),
@@ -60,6 +61,13 @@ class GpuSteps {
       launch_.elements += param->size;
     }
     moments_ = zeros(2 * Size{launch_.elements});
+    for (std::size_t k = 0; k < params_.size() && steps_before_ > 0; ++k) {
+      const OptimizerState::Moments& m = optimizer.moments.at(params_[k]);
+      for (const auto& [moment, first] : {std::pair(&m.first, 0), {&m.second, launch_.elements}}) {
+        machine.gpu().upload(reinterpret_cast<std::byte*>(moments_.get() + first + table_[k].first),
+                             std::as_bytes(std::span(*moment)), nullptr);
+      }
+    }
     on_gpu_ = machine.gpu().allocate(table_.size() * sizeof(Moving));
     machine.gpu().upload(on_gpu_.get(), std::as_bytes(std::span(table_)), nullptr);
     launch_.moving = reinterpret_cast<const Moving*>(on_gpu_.get());
@@ -76,7 +84,7 @@ class GpuSteps {
     engine_.forget_parameters();  // the GPU's no longer match the host's
     for (Size k = 0; k < std::ssize(scales); ++k) {
       seed = next_seed(seed);
-      launch_.rule = optimizer_.rule(static_cast<int>(std::ssize(values) + k + 1), 1, scales[k]);
+      launch_.rule = optimizer_.rule(static_cast<int>(steps_before_ + std::ssize(values) + k + 1), 1, scales[k]);
       launch_.logged_value = log + 1 + k * log_step_;
       launch_step(slice_of(seed), k == 0 ? 0 : changed_, launch_.logged_value + 1);
     }
@@ -94,8 +102,8 @@ class GpuSteps {
 
   void hand_over(OptimizerState& optimizer, int steps) {
     for (std::size_t k = 0; k < params_.size(); ++k) {
-      OptimizerState::Moments& m = optimizer.moments[params_[k]] = {std::vector<double>(params_[k]->size),
-                                                                    std::vector<double>(params_[k]->size), steps};
+      OptimizerState::Moments& m = optimizer.moments[params_[k]] = {
+          std::vector<double>(params_[k]->size), std::vector<double>(params_[k]->size), steps_before_ + steps};
       machine_.gpu().download(m.first, moments_.get() + table_[k].first, nullptr);
       machine_.gpu().download(m.second, moments_.get() + launch_.elements + table_[k].first, nullptr);
     }
@@ -146,6 +154,7 @@ class GpuSteps {
   Engine& engine_;
   cuda::ArrayMachine& machine_;
   const OptimizerState& optimizer_;
+  int steps_before_;
   engine::Partition whole_;
   int width_, leaves_;
   Size log_step_;
@@ -160,13 +169,23 @@ class GpuSteps {
   arrays::Call call_;
 };
 
+/// One rule serves all the parameters, so they must have taken as many steps.
+bool are_in_step(const OptimizerState& optimizer, const ResultLayout& layout) {
+  if (optimizer.moments.empty()) return true;
+  const int steps = optimizer.moments.begin()->second.steps;
+  return std::ranges::all_of(optimizer.moving(layout), [&](std::size_t place) {
+    const auto found = optimizer.moments.find(layout.parameters[place].state);
+    return found != optimizer.moments.end() && found->second.steps == steps;
+  });
+}
+
 /// Starts the engine for a step, and returns it, if the step can stay on a GPU. The ordinary path reports any error.
-Engine* start_on_gpu(Engines& engines, const TrainOptions& options, const OptimizerState& optimizer) try {
+Engine* start_on_gpu(Engines& engines, const RunOptions& options, const OptimizerState& optimizer) try {
   Engine& engine = engines.for_run({options.samples, true});
   const engine::Partition whole = engine.partition({options.samples, true});
   if (engine.build().device != Device::gpu || !whole.is_pooled || engine.build().hooks.average_input != ir::none ||
       whole.slice(0, 0, whole.samples, whole.grain.leaf).end < whole.samples ||
-      optimizer.moving(engine.reporter().layout()).empty())
+      optimizer.moving(engine.reporter().layout()).empty() || !are_in_step(optimizer, engine.reporter().layout()))
     return nullptr;
   engine.start(whole, engine.read_inputs(whole), {.threads = options.threads});
   return &engine;
@@ -176,7 +195,7 @@ Engine* start_on_gpu(Engines& engines, const TrainOptions& options, const Optimi
 
 }  // namespace
 
-std::vector<Statistic> take_steps_on_gpu(const Program& program, const TrainOptions& options, double direction,
+std::vector<Statistic> take_steps_on_gpu(const Program& program, const RunOptions& options, int most, double direction,
                                          const std::function<std::optional<double>(int)>& scale_of,
                                          OptimizerState& optimizer) {
   using Clock = std::chrono::steady_clock;
@@ -192,12 +211,12 @@ std::vector<Statistic> take_steps_on_gpu(const Program& program, const TrainOpti
     const Engine::Turn turn(engines.main());
     return start_on_gpu(engines, options, optimizer) != nullptr;
   };
-  if (options.on_step || options.steps < 2 || program.device() != Device::gpu || !may_stay()) return values;
+  if (most < 2 || program.device() != Device::gpu || !may_stay()) return values;
 
   for (int burst = 16;;) {
     std::vector<double> scales;
     for (int step = static_cast<int>(values.size());
-         step + 1 < options.steps && std::ssize(scales) < std::min(burst, longest_burst); ++step) {
+         step + 1 < most && std::ssize(scales) < std::min(burst, longest_burst); ++step) {
       const std::optional<double> scale = scale_of(step);
       if (!scale) break;
       scales.push_back(*scale);

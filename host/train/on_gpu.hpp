@@ -5,10 +5,10 @@
 
 namespace montegrad::detail {
 
-/// Takes steps from the first on, for as long as it can, and returns their values. It stops before one that fails or
+/// Takes up to `most` steps after that of `options.seed`, and returns their values. It stops before one that fails or
 /// that `scale_of` has nothing for, and before the last, whose warnings are wanted. The ordinary path then goes on,
 /// with the same bits as if it had taken them all.
-std::vector<Statistic> take_steps_on_gpu(const Program& program, const TrainOptions& options, double direction,
+std::vector<Statistic> take_steps_on_gpu(const Program& program, const RunOptions& options, int most, double direction,
                                          const std::function<std::optional<double>(int)>& scale_of,
                                          OptimizerState& optimizer);
 

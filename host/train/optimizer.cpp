@@ -113,8 +113,23 @@ std::shared_ptr<std::vector<double>> OptimizerState::room_for(const InputState& 
   return made[0];
 }
 
+double OptimizerState::clipping(const Gradient& gradient) const {
+  double length = 0;
+  for (const std::size_t place : moving(*gradient.layout)) {
+    const auto [means, factor] = gradient.parts[place];
+    const int size = means == nullptr ? 0 : gradient.layout->parameters[place].state->size;
+    double largest = std::numeric_limits<double>::min(), squares = 0;
+    for (const double x : std::span(means, size)) largest = std::max(largest, std::abs(x));
+    for (const double x : std::span(means, size)) squares += (x / largest) * (x / largest);
+    length = std::hypot(length, factor * largest * std::sqrt(squares));
+  }
+  return length > clip_norm ? clip_norm / length : 1;
+}
+
 void OptimizerState::step(const Gradient& gradient, double direction, double scale, int threads) {
   static_cast<void>(rule(1, direction, scale));  // a bad scale is refused even if nothing moves
+  const double shortening = clip_norm > 0 ? clipping(gradient) : 1,
+               decay = weight_decay * scale * learning_rate(method_);
   // Nothing is stored until every new value is known to be good.
   std::vector<std::pair<InputState*, InputState::Snapshot>> updates;
   for (const std::size_t place : moving(*gradient.layout)) {
@@ -127,10 +142,15 @@ void OptimizerState::step(const Gradient& gradient, double direction, double sca
     const InputState::Snapshot values = param->snapshot();
     const auto next = room_for(*param);
     updates.emplace_back(param.get(), next);
-    const kernels::simd::Stepping arrays{
-        values->data(), means == nullptr ? zeros.data() : means, factor, m.first.data(), m.second.data(), next->data()};
-    if (take_steps(rule(++m.steps, is_critic ? -1 : direction, scale), param->bounds, arrays, param->size, threads))
+    const kernels::simd::Stepping arrays{values->data(),      means == nullptr ? zeros.data() : means,
+                                         factor * shortening, m.first.data(),
+                                         m.second.data(),     next->data()};
+    if (take_steps(rule(++m.steps, is_critic ? -1 : direction, scale), param->bounds, arrays, param->size, threads)) {
+      const bool decays = decay > 0 && std::isinf(param->bounds.low) && std::isinf(param->bounds.high);
+      for (int k = 0; decays && k < param->size; ++k)
+        (*next)[k] -= std::isfinite((*values)[k]) ? decay * (*values)[k] : 0;
       continue;
+    }
     const std::size_t k = std::ranges::mismatch(*values, *next, kernels::is_good_step).in1 - values->begin();
     throw Error(
         fmt::format("A step would take {} from {} to {}; it must stay finite. No parameter was changed. Lower the "

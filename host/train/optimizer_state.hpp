@@ -27,8 +27,10 @@ class OptimizerState {
   kernels::StepRule rule(int steps, double direction, double scale) const;
 
   std::map<std::shared_ptr<InputState>, Moments> moments;
+  double clip_norm = 0, weight_decay = 0;  // as in TrainOptions
 
  private:
+  double clipping(const Gradient& gradient) const;
   /// Memory for a parameter's next values. It is that of earlier ones if nothing reads those any more.
   std::shared_ptr<std::vector<double>> room_for(const InputState& param);
 

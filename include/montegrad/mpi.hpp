@@ -49,5 +49,12 @@ Program compile(MPI_Comm communicator, Model&& model, const CompileOptions& opti
 History minimize(const Program& program, const TrainOptions& options = {});
 History maximize(const Program& program, const TrainOptions& options = {});
 
+/// Its `run`, `save` and `load` are collective. Rank 0 writes a checkpoint, and every rank must be able to read it.
+Trainer trainer(const Program& program, Goal goal, const TrainOptions& options = {});
+
+/// vi::fit, with each step's samples shared out.
+vi::Fit fit(MPI_Comm communicator, const std::function<void(vi::Model&)>& model, const vi::FitOptions& options = {},
+            Place place = Place::current());
+
 }  // namespace mpi
 }  // namespace MONTEGRAD_API montegrad

@@ -28,6 +28,13 @@ enum class Estimator : std::uint8_t {
   enumerate,  ///< Sums over every outcome of a small finite support.
 };
 
+/// How a scored draw gets its gradient. The last two replay what follows the draw, and need no baseline.
+enum class Scoring : std::uint8_t {
+  plain,           ///< The score function.
+  disarm,          ///< For Bernoulli draws: the difference from an antithetic copy of them all.
+  measure_valued,  ///< For Normal, Poisson and Bernoulli draws: a difference for each argument.
+};
+
 enum class Sampling : std::uint8_t {
   independent,
   antithetic,  ///< Odd samples mirror the noise of the even sample before them.
@@ -104,6 +111,8 @@ struct CompileOptions {
   bool value_only = false;
   /// Importance sampling for a rare event: a pilot run moves the normal noise to where the results are largest.
   bool shift_normals = false;
+  /// For the draws that have it, and name no estimator of their own. Those are then never pathwise.
+  Scoring scoring = Scoring::plain;
 };
 
 struct Progress {

@@ -47,6 +47,14 @@ Real value(Real found, const std::function<std::vector<Partial>(Real)>& partials
 namespace detail {
 /// Whether a factor of x is a count or a datum of 0. It is empty if x has no such factor.
 std::optional<Bool> has_zero_factor(Real x);
+/// Whether x is an infinity already as the model is traced.
+bool is_unbounded(Real x);
+
+/// How the draw being made is to be scored.
+Scoring scoring_asked();
+/// `value`, for a draw whose gradient has the term weight * d(argument) * (the costs at `plus` - those at `minus`).
+Real contrasted(Real value, Real argument, Real weight, Real plus, Real minus);
+Int contrasted(Int value, Real argument, Real weight, Int plus, Int minus);
 }  // namespace detail
 
 struct ExactLogs {
@@ -88,6 +96,8 @@ struct Support {
   bool discrete = false;
   /// If the draws are 0, 1, ..., outcomes - 1, their number, which allows enumeration. Otherwise 0.
   int outcomes = 0;
+  /// What holds between the elements of a Vector or a Matrix.
+  enum class Joint : std::uint8_t { nothing, simplex, ordered, correlation_factor } joint = Joint::nothing;
 
   static Support finite(int outcomes) { return {0, outcomes - 1, true, outcomes}; }
 };

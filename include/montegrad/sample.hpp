@@ -17,6 +17,8 @@ namespace MONTEGRAD_API montegrad {
 /// A distribution whose values lose information to rounding has three members in place of `draw()`:
 /// `draw_latent()`; `from_latent(l)`, the value; and `latent_log_prob(l)`, which is `log_prob(from_latent(l))`
 /// computed without that loss. The map from latent to value must not depend on the arguments.
+///
+/// One that is made of other draws, each with its own estimator, also has `sample_in_stages(options, place)`.
 template <class D>
 concept Distribution = requires(const D& d) {
   { D::name } -> std::convertible_to<std::string_view>;
@@ -36,6 +38,8 @@ struct DrawOptions {
   /// Holds the distribution's arguments constant in the log_prob that `sample_with_log_prob` returns ("sticking
   /// the landing"). Refused if the support moves, or the objective is not linear in that log_prob.
   bool path_derivative = false;
+  /// Any but `plain` makes the draw scored, and is refused unless the distribution has it.
+  Scoring scoring = Scoring::plain;
 };
 
 template <class T>
@@ -69,24 +73,57 @@ class DrawRecorder {
   bool is_finished_ = false;
 };
 
+/// Gives either form of a distribution the members of the second.
+template <class D>
+struct InLatentForm {
+  static constexpr bool has_latent = requires(const D& given) { given.draw_latent(); };
+
+  auto draw() const {
+    if constexpr (has_latent)
+      return d.draw_latent();
+    else
+      return d.draw();
+  }
+  auto value_of(auto& latent) const {
+    if constexpr (has_latent)
+      return d.from_latent(latent);
+    else
+      return latent;
+  }
+  Real log_prob(auto& latent) const {
+    if constexpr (has_latent)
+      return d.latent_log_prob(latent);
+    else
+      return d.log_prob(latent);
+  }
+
+  /// `see` is shown the latent.
+  auto sample(const DrawOptions& options, Place place, auto see) const {
+    DrawRecorder recorder(D::name, d.support(), options, place);
+    auto latent = draw();
+    recorder.mark(StateRefs(latent));
+    see(latent);
+    auto value = value_of(latent);
+    if constexpr (has_latent && std::same_as<decltype(value), Real>) recorder.note_value(value);
+    const Real density = recorder.finish([&] { return log_prob(latent); });
+    return Sampled<decltype(value)>{value, density};
+  }
+
+  const D& d;
+};
+
+template <class D>
+concept DrawnInStages = requires(const D& d) { d.sample_in_stages(DrawOptions(), Place()); };
+
 }  // namespace detail
 
 /// A draw with its log density, which is computed from before any rounding or transform, so it is always finite.
 template <Distribution D>
 auto sample_with_log_prob(const D& d, const DrawOptions& options = {}, Place place = Place::current()) {
-  detail::DrawRecorder recorder(D::name, d.support(), options, place);
-  if constexpr (requires { d.draw_latent(); }) {
-    auto latent = d.draw_latent();
-    recorder.mark(detail::StateRefs(latent));
-    auto value = d.from_latent(latent);
-    if constexpr (std::same_as<decltype(value), Real>) recorder.note_value(value);
-    const Real log_prob = recorder.finish([&] { return d.latent_log_prob(latent); });
-    return Sampled<decltype(value)>{value, log_prob};
+  if constexpr (detail::DrawnInStages<D>) {
+    return d.sample_in_stages(options, place);
   } else {
-    auto value = d.draw();
-    recorder.mark(detail::StateRefs(value));
-    const Real log_prob = recorder.finish([&] { return d.log_prob(value); });
-    return Sampled<decltype(value)>{value, log_prob};
+    return detail::InLatentForm<D>{d}.sample(options, place, [](const auto& /*latent*/) {});
   }
 }
 

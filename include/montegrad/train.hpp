@@ -55,6 +55,7 @@ struct TrainOptions {
   int steps = 1000;
   /// For each step. Every step has fresh noise.
   std::uint64_t samples = 256;
+  /// Two calls of `minimize` with one seed replay the same noise. To train in parts, use a Trainer.
   std::uint64_t seed = 0;
   int threads = 0;
   Schedule schedule{};
@@ -62,6 +63,16 @@ struct TrainOptions {
   std::vector<AnyParam> params{};
   /// Called after each step, numbered from 0, with the estimate that it used. Return false to stop.
   std::function<bool(int, const Estimate&)> on_step{};
+  /// If positive, a longer gradient is shortened to this Euclidean length.
+  double clip_norm = 0;
+  /// Each step also takes this times its learning rate off each unbounded parameter, in proportion, as AdamW does.
+  double weight_decay = 0;
+  /// If positive, training stops when the objective's mean over this many steps is no better than over those before.
+  int patience = 0;
+  /// How much better that must be.
+  double least_gain = 0;
+  /// The outputs whose value at each step a Trainer keeps.
+  std::vector<Output> logged{};
 };
 
 struct History {

@@ -4,6 +4,7 @@ find_package(fmt 8 CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
+find_package(nlohmann_json 3.9 CONFIG REQUIRED)
 find_path(MONTEGRAD_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 set(MONTEGRAD_WITH_CUDA OFF)

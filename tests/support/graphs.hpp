@@ -18,7 +18,7 @@ struct PassSettings {
 };
 
 inline mg::ir::Graph trace_of(const Model& model) {
-  return mg::trace::record([&] { mg::add_cost(model()); }, Precision::float32).graph;
+  return mg::trace::record([&] { mg::add_cost(model()); }, {}).graph;
 }
 
 /// The name of each pass that runs, with the graph that it makes.

@@ -19,6 +19,7 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> layers{
     {"kernels/simd/", {"kernels/"}},
     {"host/distributions/", {"montegrad/"}},
     {"host/common/", {"montegrad/"}},
+    {"host/files/", {"montegrad/"}},
     {"host/ir/", {"montegrad/", "kernels/"}},
     {"host/interpreter/", {"kernels/", "host/ir/"}},
     {"host/trace/", {"montegrad/", "host/common/", "host/ir/"}},
@@ -63,11 +64,15 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> layers{
       "host/engine/", "host/composite/"}},
     {"host/train/",
      {"montegrad/", "kernels/", "kernels/cuda/", "kernels/simd/", "host/common/", "host/backends/cpu/",
-      "host/backends/cuda/arrays/", "host/statistics/", "host/engine/", "host/programs/"}},
+      "host/backends/cuda/arrays/", "host/statistics/", "host/engine/", "host/composite/", "host/programs/",
+      "host/files/"}},
+    {"host/vi/",
+     {"montegrad/", "host/common/", "host/distributions/", "host/files/", "host/ir/", "host/trace/", "host/programs/",
+      "host/train/"}},
     {"host/distributed/",
      {"montegrad/", "host/backends/cpu/", "host/backends/cuda/runtime/", "host/statistics/", "host/engine/",
       "host/composite/", "host/programs/"}},
-    {"host/distributed/mpi/", {"montegrad/", "host/common/", "host/train/", "host/distributed/"}},
+    {"host/distributed/mpi/", {"montegrad/", "host/common/", "host/train/", "host/vi/", "host/distributed/"}},
 };
 
 auto find_layer(const std::string& folder) {

@@ -8,6 +8,7 @@
 #include "host/distributed/on_machine.hpp"
 #include "host/distributed/shares.hpp"
 #include "host/train/steps.hpp"
+#include "host/vi/fitting.hpp"
 #include "montegrad/mpi.hpp"
 
 namespace montegrad {
@@ -60,36 +61,40 @@ Estimate estimate_together(const mpi::Program& program, RunOptions options,
   return detail::estimate_in_shares(program.local(), communicator.rank, communicator.ranks, options, gather, for_step);
 }
 
-History train(const mpi::Program& program, const TrainOptions& own, double direction) {
-  const auto exchange = [&](const std::function<std::string()>& work) {
-    return mpi::exchange(mpi::Communicator(Access::communicator(program)), work);
+std::vector<std::string> exchange_on(const mpi::Program& program, const std::function<std::string()>& work) {
+  return mpi::exchange(mpi::Communicator(Access::communicator(program)), work);
+}
+
+detail::Team team_of(const mpi::Program& program) {
+  const auto step = [program](const RunOptions& run, const std::function<double()>& scale,
+                              const detail::UseGradient& use) {
+    return estimate_together(program, run, [&] { return fmt::format("{}", scale()); }, &use);
   };
-  // A rank that stepped or stopped alone would leave the others waiting, so all that can differ is settled together.
-  std::vector<std::string> callbacks = exchange([&] {
+  const auto agree = [program](const std::function<std::string()>& work, const char* what) {
+    require_agreement(exchange_on(program, work), what);
+  };
+  return {step, agree, program.local(), false, mpi::Communicator(Access::communicator(program)).rank == 0};
+}
+
+/// A rank that stepped or stopped alone would leave the others waiting, so all that can differ is settled together.
+TrainOptions settled(const mpi::Program& program, const TrainOptions& own, Goal goal) {
+  std::vector<std::string> callbacks = exchange_on(program, [&] {
     const Optimizer validated(own.method, own.params);
-    return fmt::format("{}\n{}", own.steps, own.on_step ? "on_step" : "");
+    return fmt::format("{}\nto {} with clip_norm {}, weight_decay {}, patience {}, least_gain {} and {} logged\n{}",
+                       own.steps, goal == Goal::minimize ? "minimize" : "maximize", own.clip_norm, own.weight_decay,
+                       own.patience, own.least_gain, own.logged.size(), own.on_step ? "on_step" : "");
   });
   require_agreement(take_headings(callbacks), "their number of steps");
+  require_agreement(take_headings(callbacks), "how they train");
 
   TrainOptions together = own;
   if (together.threads == 0) together.threads = Access::threads(program);
-  int steps_begun = 0;
-  double scale = 1;
-  const auto next_scale = [&] {
-    if (own.schedule) scale = own.schedule(static_cast<double>(steps_begun++) / own.steps);
-    return fmt::format("{}", scale);
+  if (std::ranges::all_of(callbacks, &std::string::empty)) return together;
+  together.on_step = [program, on_step = own.on_step](int step, const Estimate& estimate) {
+    const auto vote = [&] { return !on_step || on_step(step, estimate) ? "" : "stop"; };
+    return std::ranges::all_of(exchange_on(program, vote), &std::string::empty);
   };
-  together.schedule = [&](double /*done*/) { return scale; };
-  if (!std::ranges::all_of(callbacks, &std::string::empty)) {
-    together.on_step = [&](int step, const Estimate& estimate) {
-      const auto vote = [&] { return !own.on_step || own.on_step(step, estimate) ? "" : "stop"; };
-      return std::ranges::all_of(exchange(vote), &std::string::empty);
-    };
-  }
-  const auto step = [&](const RunOptions& run, const detail::UseGradient& use) {
-    return estimate_together(program, run, next_scale, &use);
-  };
-  return detail::train(step, together, direction);
+  return together;
 }
 
 }  // namespace
@@ -113,10 +118,21 @@ Estimate mpi::Program::estimate(const RunOptions& options) const {
 }
 
 History mpi::minimize(const Program& program, const TrainOptions& options) {
-  return train(Program(program), options, -1);
+  return detail::train(team_of(program), settled(program, options, Goal::minimize), Goal::minimize);
 }
 History mpi::maximize(const Program& program, const TrainOptions& options) {
-  return train(Program(program), options, 1);
+  return detail::train(team_of(program), settled(program, options, Goal::maximize), Goal::maximize);
+}
+Trainer mpi::trainer(const Program& program, Goal goal, const TrainOptions& options) {
+  return detail::trainer_of(team_of(program), settled(program, options, goal), goal);
+}
+
+vi::Fit mpi::fit(MPI_Comm communicator, const std::function<void(vi::Model&)>& model, const vi::FitOptions& options,
+                 Place place) {
+  const auto compile_together = [&](const std::function<void()>& objective, const CompileOptions& chosen) {
+    return team_of(detail::compile_on_ranks(communicator, objective, chosen));
+  };
+  return detail::fit_with(compile_together, model, options, place);
 }
 
 }  // namespace montegrad

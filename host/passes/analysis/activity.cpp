@@ -49,9 +49,10 @@ Flags find_scored(const Graph& graph, bool or_enumerated) {
   Flags scored(graph.size());
   for (const Node& node : graph.nodes) {
     if (node.op != Op::density) continue;
-    const Estimator chosen = graph.symbols->draws[node.draw()].chosen;
+    const ir::DrawInfo& draw = graph.symbols->draws[node.draw()];
+    const Estimator chosen = draw.chosen;
     const auto density = node.as<ir::Density>();
-    if (chosen == Estimator::score || (or_enumerated && chosen == Estimator::enumerate))
+    if ((chosen == Estimator::score && !draw.has_own_term) || (or_enumerated && chosen == Estimator::enumerate))
       scored[density.draw] = parametric[density.log_density];
   }
   return scored;

@@ -18,7 +18,10 @@
 #include <ranges>
 #include <set>
 
+#include "host/ir/matrices.hpp"
+#include "host/ir/shapes.hpp"
 #include "host/passes/autodiff/partials.hpp"
+#include "host/passes/autodiff/triangular.hpp"
 
 namespace montegrad::passes {
 namespace {
@@ -182,6 +185,9 @@ class Differentiator : public Primal {
         for (const int k : {0, 1}) add(node[k], scale(out, g, now[node[1 - k]], d.masked), d.masked);
         return;
       case Op::matvec: return sweep_matvec(node, d);
+      case Op::cholesky: return add(node[0], unless_unselected(d, adjoint_of_factored(out, now[id], g)), d.masked);
+      case Op::solve: return sweep_solve(id, d);
+      case Op::outer: return sweep_outer(node, d);
       default: throw std::logic_error("montegrad has no adjoint for " + std::string(ir::info(node.op).name));
     }
   }
@@ -195,13 +201,32 @@ class Differentiator : public Primal {
     sum = {out.make(Op::scatter_add, {or_zeros(sum.value, array), now[node[1]], g}, node.attribute), true};
   }
 
+  Id unless_unselected(Adjoint d, Id values) {
+    if (!d.masked) return values;
+    const Id zero = out.constant(0);
+    return out.select(out.make(Op::equal, {out.sum(out.make(Op::abs, {d.value})), zero}), zero, values);
+  }
+
+  void sweep_solve(Id id, Adjoint d) {
+    const Node& node = in[id];
+    const Id back = ir::solve(out, now[node[0]], d.value, !node.is_transposed());
+    add(node[1], unless_unselected(d, back), d.masked);
+    if (!active[node[0]]) return;
+    const Id to_lower = adjoint_of_lower(out, ir::side_of(in[node[0]]), now[id], back, node.is_transposed());
+    add(node[0], unless_unselected(d, to_lower), d.masked);
+  }
+
+  void sweep_outer(const Node& node, Adjoint d) {
+    for (const int k : {0, 1}) {
+      if (!active[node[k]]) continue;
+      const Id back = out.make(Op::matvec, {d.value, now[node[1 - k]]}, with::transposed(k == 1));
+      add(node[k], unless_unselected(d, back), d.masked);
+    }
+  }
+
   void sweep_matvec(const Node& node, Adjoint d) {
     const Id matrix = now[node[0]];
-    const Id zero = out.constant(0);
-    const auto guard = [&](Id values) {
-      if (!d.masked) return values;
-      return out.select(out.make(Op::equal, {out.sum(out.make(Op::abs, {d.value})), zero}), zero, values);
-    };
+    const auto guard = [&](Id values) { return unless_unselected(d, values); };
     if (active[node[0]]) {
       const Id x = guard(now[node[1]]);
       add(node[0], node.is_transposed() ? out.make(Op::outer, {x, d.value}) : out.make(Op::outer, {d.value, x}),

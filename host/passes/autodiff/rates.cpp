@@ -1,6 +1,7 @@
 #include "host/passes/autodiff/rates.hpp"
 
 #include "host/passes/autodiff/partials.hpp"
+#include "host/passes/autodiff/triangular.hpp"
 
 namespace montegrad::passes {
 
@@ -41,7 +42,13 @@ Id Rates::find(Id id) {
     case Op::select: return out_.select(now_[node[0]], rate_[node[1]], rate_[node[2]]);
     case Op::row_max: return of_row_max(id);
     case Op::dot:
+    case Op::outer:
     case Op::matvec: return of_product(node);
+    case Op::cholesky: return rate_of_factor(out_, now_[id], in_full(node[0]));
+    case Op::solve: {
+      const Id taken = moves(node[0]) ? rate_of_product(out_, in_full(node[0]), now_[id], node.is_transposed()) : zero_;
+      return out_.remake(node, {now_[node[0]], out_.sub(in_full(node[1]), taken)});
+    }
     case Op::score: return out_.select(now_[node.as<ir::Score>().mask], rate_[node[0]], zero_);
     case Op::attach: return by_chain_rule(id);
     default: break;

@@ -67,7 +67,8 @@ struct Kinks {
 Flags find_dear(const Graph& g) {
   Flags dear = find_continuous(g);
   for (Id id = 0; id < g.size(); ++id)
-    dear[id] = g[id].op == Op::dot || g[id].op == Op::matvec || (g[id].op == Op::carried && dear[id]);
+    dear[id] = g[id].op == Op::dot || g[id].op == Op::matvec || g[id].op == Op::cholesky || g[id].op == Op::solve ||
+               (g[id].op == Op::carried && dear[id]);
   return dear;
 }
 

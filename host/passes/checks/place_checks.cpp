@@ -30,6 +30,7 @@ bool can_make_nan(const Graph& g, const Node& node) {
     case Op::cos:
     case Op::dot:
     case Op::matvec:
+    case Op::outer:
     case Op::row_sum:
     case Op::row_cumsum: return true;
     default: return has(node.op, trait::partial);

@@ -172,7 +172,9 @@ class Chooser {
     bool jumps = false;
     switch (node.op) {
       case Op::stop_gradient: return only_used;
-      case Op::checked: return k == 0 ? role : Role{};
+      case Op::checked:
+        role.absorbed &= !g_.symbols->checks[node.check()].rules_out_infinity;
+        return k == 0 ? role : Role{};
       case Op::attach:
         if (k == 2) return Role{};
         break;
@@ -276,7 +278,11 @@ class Chooser {
     const ir::DrawInfo& draw = draws_[density.draw()];
     const Role& role = role_[density.as<ir::Density>().draw];
     DrawReport report{draw.distribution, draw.place.text(), draw.chosen, ""};
-    if (draw.requested != Estimator::automatic) {
+    if (draw.scoring != Scoring::plain) {
+      report.reason = draw.scoring == Scoring::disarm ? "by DisARM, as requested" : "measure-valued, as requested";
+    } else if (draw.has_own_term) {
+      report.reason = "it is discrete, and its baseline comes from the rest of its group";
+    } else if (draw.requested != Estimator::automatic) {
       report.reason = "as requested";
     } else if (!role.used || (!is_parametric && draw.chosen == Estimator::score)) {
       report.estimator = draw.discrete ? Estimator::score : Estimator::pathwise;

@@ -150,11 +150,6 @@ class Enumerator : public ir::Rewriter {
     return sum;
   }
 
-  Id instance(LoopId loop) {
-    if (loop == ir::top) return out.integer(0);
-    return out.affine(instance(in.loops[loop].parent), in.loops[loop].count, now[in.loops[loop].index]);
-  }
-
   Id outcome(Id draw) {
     Id digit = out.integer(0);
     if (const std::vector<double>& places = place_values_[in[draw].draw()]; !places.empty()) {

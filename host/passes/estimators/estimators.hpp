@@ -34,6 +34,16 @@ ir::Graph choose_estimators(const ir::Graph& trace, Estimator for_continuous, st
 /// Throws unless each `path_derivative` draw keeps the gradient unbiased.
 void check_path_derivatives(const ir::Graph& graph);
 
+/// Whether the costs are linear in this node, with factors that it does not affect.
+bool are_costs_linear_in(const ir::Graph& graph, ir::Id node);
+
+/// Replaces each `regrouped` mark by its second operand where that keeps the gradient unbiased, and otherwise by its
+/// first. With `never`, always by the first.
+ir::Graph choose_groups(ir::Graph trace, Estimator for_continuous, bool never);
+
+/// Replaces each `contrast` mark by its term of the gradient.
+ir::Graph add_contrasts(const ir::Graph& graph);
+
 /// Wraps the model in a sum over the outcomes of its enumerated draws.
 ir::Graph enumerate_draws(const ir::Graph& graph);
 

@@ -41,6 +41,7 @@ bool is_linear(const Node& node, const Flags& after_draw) {
     case Op::result:
     case Op::checked:
     case Op::frozen_density:
+    case Op::regrouped:
     case Op::cost: return true;
     default: return false;
   }
@@ -69,6 +70,18 @@ void require_linear(const Graph& graph, const Flags& live, std::span<const Froze
 }
 
 }  // namespace
+
+bool are_costs_linear_in(const Graph& graph, Id node) {
+  const auto follows = [](const Node& n, std::size_t k) {
+    return is_data_edge(n, k) && (n.op != Op::regrouped || k == 0);
+  };
+  const Flags after = ir::find_downstream(graph, [&](Id id) { return id == node; }, follows);
+  const Flags used = ir::find_upstream(graph, [&](Id id) { return graph[id].op == Op::cost; }, follows);
+  for (Id user = 0; user < graph.size(); ++user) {
+    if (after[user] && used[user] && !is_linear(graph[user], after)) return false;
+  }
+  return true;
+}
 
 void check_path_derivatives(const Graph& graph) {
   if (std::ranges::count(graph.nodes, Op::frozen_density, &Node::op) == 0) return;

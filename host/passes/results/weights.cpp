@@ -12,45 +12,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/ir/rewriter.hpp"
+#include "host/ir/totaller.hpp"
 #include "host/ir/work.hpp"
 #include "host/passes/results/results.hpp"
 
 namespace montegrad::passes {
 namespace {
-
-/// Keeps running totals, which it carries through every loop of the samples.
-class Totaller : public ir::Rewriter {
- protected:
-  Totaller(const Graph& graph, int count) : Rewriter(graph, Builder::Mode::trace), totals(count, out.constant(0)) {}
-
-  void add_to(int total, Id term) { totals[total] = totals[total] == zero ? term : out.add(totals[total], term); }
-
-  std::vector<Id> totals;
-  const Id zero = out.constant(0);
-
- private:
-  bool is_sampled(LoopId loop) const { return stage[in.loops[loop].node] == ir::Stage::sample; }
-
-  void begin_body(LoopId loop) override {
-    if (!is_sampled(loop)) return;
-    for (Id& total : totals) total = out.carry(total);
-    carried_.push_back(totals);
-  }
-  void end_body(LoopId loop) override {
-    for (std::size_t k = 0; is_sampled(loop) && k < totals.size(); ++k) out.set_next(carried_.back()[k], totals[k]);
-  }
-  void after_loop(LoopId loop) override {
-    if (!is_sampled(loop)) return;
-    for (std::size_t k = 0; k < totals.size(); ++k) {
-      const Id carried = carried_.back()[k];
-      totals[k] = totals[k] == carried ? out[carried][0] : out.result(carried);
-    }
-    carried_.pop_back();
-  }
-
-  std::vector<std::vector<Id>> carried_;
-};
 
 /// A weight matters if a cost, or another weight that matters, depends on its draw.
 Flags find_needed_weights(const Graph& g) {
@@ -63,7 +30,7 @@ Flags find_needed_weights(const Graph& g) {
   return needed;
 }
 
-class Weigher : public Totaller {
+class Weigher : public ir::Totaller {
  public:
   explicit Weigher(const Graph& graph)
       : Totaller(graph, 1), noisy_(find_noisy(graph)), needed_(find_needed_weights(graph)) {}
@@ -85,7 +52,7 @@ class Weigher : public Totaller {
   Flags noisy_, needed_;
 };
 
-class Shifter : public Totaller {
+class Shifter : public ir::Totaller {
  public:
   Shifter(const Graph& graph, int shifts, int probe)
       : Totaller(graph, 3), layout_(graph), shifts_(shifts), probe_(probe), noisy_(find_noisy(graph)) {
@@ -130,11 +97,6 @@ class Shifter : public Totaller {
   }
 
   Id dot(Id a, Id b) { return out.make(out[a].length == 1 ? Op::mul : Op::dot, {a, b}); }
-
-  Id instance(LoopId loop) {
-    if (loop == ir::top) return out.integer(0);
-    return out.affine(instance(in.loops[loop].parent), in.loops[loop].count, now[in.loops[loop].index]);
-  }
 
   Id part_of(int input, const Shifts::Site& site) {
     const Node& node = in[site.node];

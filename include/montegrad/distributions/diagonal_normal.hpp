@@ -15,6 +15,7 @@ class DiagonalNormal {
   Real log_prob(const Vector& x) const;
   Real entropy() const;
   static Support support() { return {}; }
+  int event_size() const { return loc_.size(); }
   Vector draw() const;
 
   friend Real kl_divergence(const DiagonalNormal& p, const DiagonalNormal& q);

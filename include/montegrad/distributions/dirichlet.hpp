@@ -14,7 +14,8 @@ class Dirichlet {
 
   Real log_prob(const Vector& x) const;
   Real entropy() const;
-  static Support support() { return {.low = 0, .high = 1}; }
+  static Support support() { return {.low = 0, .high = 1, .joint = Support::Joint::simplex}; }
+  int event_size() const { return concentration_.size(); }
   Vector draw_latent() const;
   static Vector from_latent(const Vector& latent);
   Real latent_log_prob(const Vector& latent) const;

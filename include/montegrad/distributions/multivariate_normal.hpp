@@ -15,6 +15,7 @@ class MultivariateNormal {
   Real log_prob(const Vector& x) const;
   Real entropy() const;
   static Support support() { return {}; }
+  int event_size() const { return loc_.size(); }
   Vector draw() const;
 
   friend Real kl_divergence(const MultivariateNormal& p, const MultivariateNormal& q);

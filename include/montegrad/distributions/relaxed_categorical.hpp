@@ -13,7 +13,8 @@ class RelaxedCategorical {
   static RelaxedCategorical from_logits(Real temperature, const Vector& logits, Place place = Place::current());
 
   Real log_prob(const Vector& x) const;
-  static Support support() { return {.low = 0, .high = 1}; }
+  static Support support() { return {.low = 0, .high = 1, .joint = Support::Joint::simplex}; }
+  int event_size() const { return log_probs_.size(); }
   Vector draw_latent() const;
   static Vector from_latent(const Vector& latent);
   Real latent_log_prob(const Vector& latent) const;
