@@ -1,6 +1,6 @@
 // Names read estimate/WORKLOAD/DEVICE/VARIANT, compile/WORKLOAD, scaling/WORKLOAD/DEVICE/SIZE,
 // train/WORKLOAD/SAMPLES/DEVICE/VARIANT, growth/WORKLOAD/SIZE/compile or step, jumps/MODEL/DEVICE,
-// outputs/CASE/DEVICE and truncation/SPELLING/DEVICE.
+// outputs/CASE/DEVICE, inference/CASE/DEVICE and truncation/SPELLING/DEVICE.
 // MONTEGRAD_BENCH_SCALE multiplies the sample counts, except that of small_step.
 // On a simulated GPU that takes no time, the GPU's rows measure the host's part of a call.
 #include <benchmark/benchmark.h>
@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "inference.hpp"
 #include "jumps.hpp"
 #include "outputs.hpp"
 #include "training.hpp"
@@ -106,6 +107,7 @@ void add_device(const std::string& device_name, mg::Device device) {
   for (const bench::JumpModel& model : bench::jump_models())
     add("jumps/" + model.name + "/" + device_name, jumps, model, device);
   bench::add_outputs(device_name, device);
+  bench::add_inference(device_name, device);
   for (const bool by_hand : {false, true})
     add(std::string("truncation/") + (by_hand ? "by_hand/" : "library/") + device_name, estimate,
         bench::one_step_survival(by_hand), single, 1);

@@ -19,7 +19,7 @@ ESTIMATORS = {
     "score_mean_baseline": "Score, with a baseline",
     "pathwise": "Pathwise",
 }
-CURVES = {"logistic_regression": "ELBO", "vae": "ELBO", "cartpole": "Episode length"}
+CURVES = {"vae": "ELBO", "cartpole": "Episode length"}
 
 
 def save(figure: Figure, name: str) -> None:
@@ -61,7 +61,7 @@ def draw_errors(build: Path) -> None:
 
 
 def draw_training(build: Path) -> None:
-    figure, panels = plt.subplots(1, len(CURVES), figsize=(9, 2.8))
+    figure, panels = plt.subplots(1, len(CURVES), figsize=(7, 2.8))
     with tempfile.TemporaryDirectory() as folder:
         for panel, (name, objective) in zip(panels, CURVES.items(), strict=True):
             printed = subprocess.check_output([build / "examples" / name], cwd=folder, text=True)
@@ -72,6 +72,29 @@ def draw_training(build: Path) -> None:
             enlarged = image.resize((4 * image.width, 4 * image.height), Image.Resampling.NEAREST)
     enlarged.save(FIGURES / "vae_samples.png", optimize=True)
     save(figure, "learning.svg")
+
+
+def draw_posteriors(build: Path) -> None:
+    figure, (weights, schools) = plt.subplots(1, 2, figsize=(9, 3.2), width_ratios=(3, 2))
+    printed = subprocess.check_output([build / "examples/logistic_regression"], text=True)
+    rows = [re.findall(r"-?[\d.]*\d", line) for line in printed.splitlines() if line.startswith("weight")]
+    numbers, *columns = ([float(cell) for cell in column] for column in zip(*rows, strict=True))
+    for k, label in enumerate(("Full rank", "Mean field")):
+        places = [number + 0.3 * k for number in numbers]
+        weights.errorbar(places, columns[2 * k], columns[2 * k + 1], fmt="o", markersize=2, label=label)
+    weights.set(xlabel="Feature", ylabel="Weight: mean and deviation", title="logistic_regression")
+    weights.legend(frameon=False, ncols=2)
+
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.check_output([build / "examples/eight_schools"], cwd=folder)
+        lines = (Path(folder) / "eight_schools.csv").read_text().splitlines()
+    draws = list(csv.DictReader(line for line in lines if not line.startswith("#")))
+    for name in ("mu", "tau", "new_school"):
+        values = [float(draw[name]) for draw in draws]
+        schools.hist(values, bins=40, range=(-10, 20), density=True, histtype="step", label=name)
+    schools.set(xlabel="Effect", ylabel="Posterior density", title="eight_schools")
+    schools.legend(frameon=False)
+    save(figure, "posteriors.svg")
 
 
 def draw_speed(results: dict[str, dict]) -> None:
@@ -94,6 +117,7 @@ def main() -> None:
     draw_variances(build)
     draw_errors(build)
     draw_training(build)
+    draw_posteriors(build)
     if (comparison := build / "peers.json").exists():
         draw_speed(json.loads(comparison.read_text()))
     else:

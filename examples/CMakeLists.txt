@@ -9,7 +9,7 @@ function(add_example name)
 endfunction()
 
 if(MONTEGRAD_BUILD_EXAMPLES OR MONTEGRAD_BUILD_TESTS)
-  foreach(name autocallable cartpole custom_distribution estimators greeks heston inventory logistic_regression regression simulator vae)
+  foreach(name autocallable cartpole custom_distribution eight_schools estimators greeks heston inventory logistic_regression regression simulator vae)
     add_example(${name})
   endforeach()
   if(MONTEGRAD_WITH_MPI)

@@ -1,44 +1,38 @@
-// Variational inference on the breast cancer data. The best possible ELBO is -67.463.
-#include "logistic_regression.hpp"
-
+// Bayesian logistic regression on the breast cancer data, under two guides. The best mean-field ELBO is -67.463.
+// logistic_regression.hpp has that ELBO written by hand, as you would for a guide of your own.
 #include <cstdio>
+#include <iostream>
+#include <montegrad/montegrad.hpp>
 
 #include "support/run.hpp"
+#include "support/table.hpp"
 
 namespace {
 
 namespace mg = montegrad;
 
-double accuracy(const examples::Classified& data, const std::vector<double>& weights) {
-  double right = 0;
-  for (int row = 0; row < data.features.rows; ++row) {
-    double logit = 0;
-    for (int col = 0; col < data.features.cols; ++col) logit += data.features.at(row, col) * weights[col];
-    right += (logit > 0) == (data.labels[row] == 1) ? 1 : 0;
-  }
-  return right / data.features.rows;
-}
-
 void fit() {
   const examples::Classified data = examples::breast_cancer();
-  const examples::LogisticRegression model(data);
-  const mg::Program elbo = mg::compile(model);
-  std::printf("%s", elbo.explain().c_str());
+  const mg::Data x("x", data.features.rows, data.features.cols, data.features.values);
+  const mg::Data y("y", data.labels);
 
-  const auto report = [](int step, const mg::Estimate& estimate) {
-    if (step % 50 == 0) std::printf("step %4d  objective %9.3f\n", step, estimate.value().mean);
-    return true;
+  const auto model = [&](mg::vi::Model& m) {
+    const mg::Vector w = m.latent("w", mg::Normal(0, 1), x.cols());
+    m.for_each(x.rows(), [&](mg::Int i) { m.observe(mg::Bernoulli::from_logit(dot(x[i], w)), y[i]); });
+    m.record("accuracy", mg::sum(x.rows(), [&](mg::Int i) {
+                           return select((2 * y[i] - 1) * dot(x[i], w) > 0, 1.0, 0.0);
+                         }) / x.rows());
   };
-  mg::maximize(elbo, {.method = mg::Adam{.learning_rate = 0.1, .beta2 = 0.99},
-                      .steps = 600,
-                      .samples = 512,
-                      .schedule = mg::cosine_decay(),
-                      .on_step = report});
+  const mg::vi::Fit full = mg::vi::fit(model), independent = mg::vi::fit(model, {.guide = mg::vi::Guide::mean_field});
+  std::cout << full;
 
-  const mg::Statistic reached = elbo.estimate({.samples = 1 << 18}).value();
-  std::printf("The posterior mean classifies %.1f%% of the %d tumours correctly.\n",
-              100 * accuracy(data, model.loc.get()), data.features.rows);
-  std::printf("ELBO %.3f +- %.3f\n", reached.mean, reached.std_error);
+  std::printf("\n%-10s %20s %20s\n", "", "full rank", "mean field");
+  for (int k = 0; k < x.cols(); ++k) {
+    std::printf("weight %3d %12.3f +- %4.2f %12.3f +- %4.2f\n", k, full.mean("w")[k], full.deviation("w")[k],
+                independent.mean("w")[k], independent.deviation("w")[k]);
+  }
+  std::printf("The weights are correlated, so a mean-field guide is too narrow, and has the lower\n");
+  std::printf("ELBO %.3f +- %.3f\n", independent.elbo().mean, independent.elbo().std_error);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Trains the autoencoder on handwritten digits, and writes images drawn from it to vae_samples.pgm.
+// Trains the autoencoder on handwritten digits. It writes a checkpoint, vae.safetensors, and images drawn from the
+// model, vae_samples.pgm.
 #include "vae.hpp"
 
 #include <chrono>
@@ -46,16 +47,20 @@ void train() {
   const mg::Data training = black_and_white(digits, 0, 1500), test = black_and_white(digits, 1500, digits.rows - 1500);
   const Autoencoder model(std::mt19937(1));
 
-  const auto report = [](int step, const mg::Estimate& estimate) {
-    if (step % 100 == 0) std::printf("step %4d  objective %8.3f\n", step, estimate.value().mean);
-    return true;
-  };
   const auto start = std::chrono::steady_clock::now();
-  mg::maximize(mg::compile([&] { return model.elbo(training); }),
-               {.method = mg::Adam{.learning_rate = 0.003}, .steps = 3000, .samples = 256, .on_step = report});
+  mg::Trainer trainer(mg::compile([&] { return model.elbo(training); }), mg::Goal::maximize,
+                      {.method = mg::Adam{.learning_rate = 0.003}, .steps = 3000, .samples = 256});
+  while (!trainer.is_done()) {
+    trainer.run(100);
+    std::printf("step %4d  objective %8.3f\n", trainer.step(), trainer.history().values.back().mean);
+  }
+  trainer.save("vae.safetensors");
   std::printf("Trained in %.2f s\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 
   write_samples(model, "vae_samples.pgm");
+  const mg::Statistic tighter =
+      mg::compile([&] { return model.bound(test, 64); }, {.value_only = true}).estimate({.samples = 1 << 13}).value();
+  std::printf("test bound of 64 draws %.3f +- %.3f\n", tighter.mean, tighter.std_error);
   const mg::Statistic reached = mg::compile([&] { return model.elbo(test); }).estimate({.samples = 1 << 17}).value();
   std::printf("test ELBO %.3f +- %.3f\n", reached.mean, reached.std_error);
 }

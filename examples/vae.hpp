@@ -36,6 +36,16 @@ struct Autoencoder {
     return sum(image * logits - softplus(logits)) - kl_divergence(posterior, prior);
   }
 
+  /// The importance-weighted bound, which rises to the log likelihood as the draws grow.
+  mg::Real bound(const mg::Matrix& images, int draws) const {
+    const mg::DiagonalNormal prior(mg::Vector::filled(latents, 0), mg::Vector::filled(latents, 1));
+    const mg::Vector image = images[mg::sample(mg::UniformInt(images.rows()))];
+    return mg::vi::importance_weighted(draws, encode(image), [&](const mg::Vector& z) {
+      const mg::Vector logits = decode(z);
+      return sum(image * logits - softplus(logits)) + prior.log_prob(z);
+    });
+  }
+
   Dense encoder1, encoder2, decoder1, decoder2;
 };
 

@@ -34,6 +34,7 @@ file(GLOB random_model_sources CONFIGURE_DEPENDS random_models/*.cpp)
 
 add_executable(montegrad_tests ${test_sources} ${random_model_sources})
 target_link_libraries(montegrad_tests PRIVATE test_support workloads montegrad GTest::gtest_main)
+target_compile_definitions(montegrad_tests PRIVATE STORED_CHECKPOINTS="${CMAKE_CURRENT_SOURCE_DIR}/train/checkpoints")
 add_executable(unit_tests ${unit_sources})
 target_compile_definitions(unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE test_support workloads montegrad_internals GTest::gtest_main)

@@ -7,6 +7,7 @@
 #include <boost/math/distributions/extreme_value.hpp>
 #include <boost/math/distributions/gamma.hpp>
 #include <boost/math/distributions/geometric.hpp>
+#include <boost/math/distributions/inverse_gamma.hpp>
 #include <boost/math/distributions/laplace.hpp>
 #include <boost/math/distributions/logistic.hpp>
 #include <boost/math/distributions/lognormal.hpp>
@@ -47,6 +48,16 @@ Point mapped(const Distribution& d, double y, double slope) {
 Point relaxed_at(double temperature, double logit, double x) {
   x = std::clamp(x, 0.0, 1.0);
   return mapped(bm::logistic(logit), temperature * (std::log(x) - std::log1p(-x)), temperature / (x * (1 - x)));
+}
+
+Point half_normal_at(const Numbers& p, double x) {
+  const long double z = std::max(x, 0.0) / (p[0] * std::sqrt(2.0L));
+  return {std::erf(z), x < 0 ? 0 : 2 * pdf(bm::normal(0, p[0]), x), std::erfc(z)};
+}
+
+Point half_cauchy_at(const Numbers& p, double x) {
+  const double z = std::max(x, 0.0) / p[0], right_angle = std::acos(0.0);
+  return {std::atan(z) / right_angle, x < 0 ? 0 : 2 * pdf(bm::cauchy(0, p[0]), x), std::atan(1 / z) / right_angle};
 }
 
 Point truncated_at(const Numbers& p, double x) {
@@ -137,6 +148,13 @@ std::vector<Law> continuous_laws() {
       with(oracle("Weibull", {{1.5, 2}, {2, 1.5}, {1, 0.05}, {1e6, 500}}, THEIRS(at(bm::weibull(p[1], p[0]), x))),
            OURS(Weibull(p[0], p[1]))),
       with(oracle("Gamma", shapes, THEIRS(at(bm::gamma_distribution(p[0], 1 / p[1]), x))), OURS(Gamma(p[0], p[1]))),
+      with(oracle("HalfNormal", {{1.5}, {2}, {1e-9}, {1e12}}, half_normal_at), OURS(HalfNormal(p[0]))),
+      with(oracle("HalfCauchy", {{1.5}, {2}, {1e-9}, {1e12}}, half_cauchy_at), OURS(HalfCauchy(p[0]))),
+      with(oracle("InverseGamma", {{4.5, 1.5}, {3.5, 2}, {0.5, 3}, {300, 0.5}},
+                  THEIRS(at(bm::inverse_gamma(p[0], p[1]), x))),
+           OURS(InverseGamma(p[0], p[1]))),
+      with(oracle("Transformed", {{0.5, 0.75}, {0, 1}}, THEIRS(at(bm::lognormal(p[0], p[1]), x))),
+           OURS(Transformed(mg::Normal(p[0], p[1]), mg::Monotone::exp()))),
       with(oracle("Beta", shapes, THEIRS(at(bm::beta_distribution(p[0], p[1]), x))), OURS(Beta(p[0], p[1]))),
       with(oracle("StudentT", {{5, 1, 2}, {9, 0, 1}, {0.5, 0, 1}, {1, 0, 1e-9}, {1e6, 3, 2}},
                   THEIRS(mapped(bm::students_t(p[0]), (x - p[1]) / p[2], 1 / p[2]))),

@@ -51,7 +51,17 @@ void expect_known_values(const std::string& text, std::size_t count) {
 }
 
 TEST(Example, LogisticRegressionReachesTheBestElbo) {
-  EXPECT_NEAR(last_line_after(output_of("logistic_regression"), "ELBO"), -67.463, 0.3);
+  const std::vector<std::vector<double>> elbos = rows(output_of("logistic_regression"), "ELBO");
+  EXPECT_GT(elbos.at(0).at(0), -60);
+  EXPECT_NEAR(elbos.back().at(0), -67.463, 4 * elbos.back().at(1));
+  EXPECT_LT(elbos.back().at(1), 0.2);
+}
+
+TEST(Example, EightSchoolsMatchesPosteriordb) {
+  const std::string text = output_of("eight_schools");
+  EXPECT_NEAR(rows(text, "mu ").at(0).at(0), 4.41, 0.3 * 3.31);
+  EXPECT_NEAR(rows(text, "tau ").at(0).at(0), 3.60, 0.3 * 3.20);
+  EXPECT_TRUE(std::filesystem::remove("eight_schools.csv"));
 }
 
 TEST(Example, HestonRecoversItsParameters) {

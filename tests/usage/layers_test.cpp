@@ -52,7 +52,7 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> layers{
     {"host/statistics/", {"montegrad/", "kernels/simd/", "host/common/", "host/ir/", "host/trace/"}},
     {"host/engine/",
      {"montegrad/", "kernels/simd/", "host/common/", "host/ir/", "host/interpreter/", "host/trace/", "host/passes/",
-      "host/passes/analysis/", "host/passes/results/", "host/backends/", "host/backends/reference/",
+      "host/passes/analysis/", "host/passes/estimators/", "host/passes/results/", "host/backends/", "host/backends/reference/",
       "host/backends/cpu/", "host/backends/cuda/", "host/backends/cuda/codegen/", "host/backends/cuda/runtime/",
       "host/backends/arrays/", "host/backends/cpu/arrays/", "host/backends/cuda/arrays/", "host/statistics/"}},
     {"host/composite/",

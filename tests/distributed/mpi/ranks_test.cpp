@@ -131,6 +131,35 @@ TEST(Ranks, TrainToTheBitsOfOneProcess) {
   EXPECT_LT(together.scale.get(), 0.2);
 }
 
+TEST(Ranks, ResumeWhatOneProcessSavedAndTheReverse) {
+  const Walk whole, in_parts;
+  const std::string file = "ranks_" + std::to_string(ranks()) + ".safetensors";
+  const mg::TrainOptions options{.method = mg::Adam{0.1}, .steps = 30, .samples = 500, .threads = 1, .clip_norm = 5};
+  mg::minimize(mg::compile(whole), options);
+
+  const mg::mpi::Program program = mg::mpi::compile(MPI_COMM_WORLD, in_parts);
+  mg::Trainer alone(program.local(), mg::Goal::minimize, options),
+      together = mg::mpi::trainer(program, mg::Goal::minimize, options);
+  if (is_last()) alone.run(10), alone.save(file);
+  MPI_Barrier(MPI_COMM_WORLD);
+  together.load(file);
+  together.run(10);
+  together.save(file);
+  alone.load(file);
+  alone.run();
+  EXPECT_EQ(in_parts.logits.get(), whole.logits.get());
+  expect_error([&] { together.load(is_last() ? "absent" : file); }, {"absent"});
+  expect_error([&] { together.save("absent/file"); }, {"absent/file"});
+  EXPECT_EQ(in_parts.logits.get(), whole.logits.get());
+  if (is_last()) std::filesystem::remove(file);
+}
+
+TEST(Ranks, FitToTheBitsOfOneProcess) {
+  const auto model = [](mg::vi::Model& m) { m.observe(mg::Poisson(m.latent("rate", mg::Gamma(2, 1))), 4); };
+  EXPECT_EQ(mg::mpi::fit(MPI_COMM_WORLD, model, {.threads = 1}).draws("rate", 3),
+            mg::vi::fit(model, {.threads = 1}).draws("rate", 3));
+}
+
 TEST(Ranks, TrainOnMuchDataToTheBitsOfOneProcess) {
   for (const std::uint64_t samples : {1, 8, 300}) {
     for (const auto spelling : {bench::Spelling::loop, bench::Spelling::minibatch}) {

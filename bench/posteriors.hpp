@@ -1,0 +1,18 @@
+// Models of the kinds in posteriordb, on simulated data. tests/truth/make_posteriors.py makes the same data.
+#pragma once
+
+#include <functional>
+#include <montegrad/montegrad.hpp>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+struct Posterior {
+  std::string name;
+  std::function<void(montegrad::vi::Model&)> model;
+};
+
+std::vector<Posterior> posteriors();
+
+}  // namespace bench
