@@ -51,7 +51,7 @@ discover_tests(unit_tests unit)
 
 # Those run with whichever plan the library picks. These suites have few samples, and run with each.
 set(suites_for_each_plan Workloads Tables ExampleModels RawNoise Derivatives UnselectedArms Scores Techniques RunErrors
-  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame)
+  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame Linalg Contrasts DrawGroups)
 list(TRANSFORM suites_for_each_plan REPLACE .+ "*/\\0.*/DEVICE*")
 list(JOIN suites_for_each_plan : for_each_plan)
 string(APPEND for_each_plan ":*/RandomModels.Agree*/DEVICE*")

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "host/arrays/matrices.hpp"
 #include "host/ir/limits.hpp"
 #include "host/ir/operands.hpp"
+#include "host/ir/shapes.hpp"
 
 namespace montegrad::arrays {
 
@@ -125,6 +127,12 @@ View NodeWriter::array(Id id) {
     case Op::dot:
     case Op::matvec:
     case Op::outer: return product(n);
+    case Op::transpose: return transposed(w, value(n[0]), n.length / n.width(), n.width());
+    case Op::cholesky: return factorised(w, value(n[0]), ir::side_of(n));
+    case Op::solve: {
+      const Size side = ir::side_of(s[n[0]]);
+      return solved(w, value(n[0]), value(n[1]), side, n.length / side, n.is_transposed());
+    }
     case Op::row_sum: return w.sum({.b = as_rows(value(n[0]), n.width()), .length = n.length, .inner = n.width()});
     case Op::trips: return value(n[0]);
     case Op::recall: {

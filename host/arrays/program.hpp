@@ -26,6 +26,9 @@ constexpr Size count_of(const Shape& extent) { return extent[0] * extent[1] * ex
 /// A routine may read this many elements past the end of a buffer that the machine owns.
 constexpr Size padding = 32;
 
+/// The rows that `substitute` works on are a multiple of this apart.
+constexpr Size substituted_multiple = 16;
+
 /// Ints and Booleans (0 or all ones) are as wide as the Reals of their stage.
 struct Buffer {
   enum class Home : std::uint8_t {
@@ -82,17 +85,18 @@ struct View {
 
 struct Instruction {
   enum class Kind : std::uint8_t {
-    copy,     // (from), which may be a ramp or of another width
-    map,      // `op` of its operands. A second result, if there is one, is that of the twin of `op`
-    reduce,   // (a, b): the sum of a * b, or the largest b, along each dimension in which the result's stride is 0
-    gather,   // (array, index): the array, shifted by index * `stride`
-    scatter,  // (values, index): adds them to the result, shifted likewise
-    cumsum,   // (values), along `inner`: from its end if `stride` is negative
-    search,   // (rows, index, x): how many of a row's entries along `inner` are at most x
-    noise,    // (a ramp for the index of each loop around it)
-    sobol,    // (direction numbers, dimension)
-    fail,     // (condition, code)
-    loop,     // ([running], [trips]). Its results are its counter, which ends at the steps taken, and the part
+    copy,        // (from), which may be a ramp or of another width
+    map,         // `op` of its operands. A second result, if there is one, is that of the twin of `op`
+    reduce,      // (a, b): the sum of a * b, or the largest b, along each dimension in which the result's stride is 0
+    gather,      // (array, index): the array, shifted by index * `stride`
+    scatter,     // (values, index): adds them to the result, shifted likewise
+    cumsum,      // (values), along `inner`: from its end if `stride` is negative
+    search,      // (rows, index, x): how many of a row's entries along `inner` are at most x
+    substitute,  // ([factors]): solves in place for the result's rows, or else factorises them. On the CPU alone
+    noise,       // (a ramp for the index of each loop around it)
+    sobol,       // (direction numbers, dimension)
+    fail,        // (condition, code)
+    loop,        // ([running], [trips]). Its results are its counter, which ends at the steps taken, and the part
   };
   Kind kind = Kind::copy;
   Shape extent{1, 1, 1, 1};

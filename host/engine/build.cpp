@@ -20,7 +20,7 @@ constexpr passes::Tuning cpu_tuning{.loops = {.max_tangents = 6, .tape_functions
                                     .roll_rows = true,
                                     .block_rows = true,
                                     .split_long_sums = true};
-constexpr passes::Tuning reference_tuning{.keeps_matrices = true};
+constexpr passes::Tuning reference_tuning{.least_whole_matrix = 0};
 // With few samples, a tape is small.
 constexpr passes::Tuning array_tuning{.loops = {.tape_functions = true, .longest_tape = 1 << 16},
                                       .roll_rows = true,
@@ -57,7 +57,9 @@ Build build_with(const passes::PreparedGraph& model, Device device, const passes
 
 template <class MakeMachine>
 Build build_arrays(const passes::PreparedGraph& model, Device device, MakeMachine make_machine) {
-  Build built = build_with(model, device, array_tuning, [&](const ir::Schedule& s) {
+  passes::Tuning tuning = array_tuning;
+  if (device == Device::cpu) tuning.least_whole_matrix = 12;  // below that, a vector is better filled with samples
+  Build built = build_with(model, device, tuning, [&](const ir::Schedule& s) {
     return std::make_unique<backend::ArrayExecutable>(s, make_machine(s), habits_of(device));
   });
   built.arrays = dynamic_cast<backend::ArrayExecutable*>(built.executable.get());

@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "host/passes/optimise/optimise.hpp"
+
 namespace montegrad::detail {
 namespace {
 
@@ -14,7 +16,9 @@ std::optional<Plan> only_plan(const TracedModel& traced, Device device) {
   if (traced.model.graph.symbols->has_minibatch()) return Plan::arrays;
   const char* setting = std::getenv("MONTEGRAD_PLAN");  // NOLINT(concurrency-mt-unsafe): the library never changes it
   const std::string_view name = setting != nullptr ? setting : "";
-  if (name.empty()) return std::nullopt;
+  constexpr int large_matrix = 32;  // from which the routines of arrays beat lanes at any count of samples
+  const bool has_large_matrix = device == Device::cpu && passes::largest_matrix(traced.model.graph) >= large_matrix;
+  if (name.empty()) return has_large_matrix ? std::optional(Plan::arrays) : std::nullopt;
   if (name == "lanes" || name == "arrays") return name == "lanes" ? Plan::lanes : Plan::arrays;
   throw Error(
       fmt::format("MONTEGRAD_PLAN is \"{}\"; it must be lanes or arrays. Unset it to let the library choose.", name));

@@ -205,6 +205,8 @@ void Interpreter::compute_array(const Node& node, int lane, std::span<double> ou
           sum += a[is_transposed ? j * out.size() + i : i * b.size() + j] * b[j];
         return sum;
       });
+    case Op::transpose:
+      return fill([&, rows = out.size() / width()](std::size_t i) { return a[i % rows * width() + i / rows]; });
     case Op::cholesky: return factorise(a, ir::side_of(node), out);
     case Op::solve: return solve_triangular(a, ir::side_of(s_[node[0]]), node.is_transposed(), b, out);
     case Op::outer: return fill([&](std::size_t i) { return a[i / b.size()] * b[i % b.size()]; });

@@ -25,18 +25,8 @@ Id carry_rows(Builder& b, Id row, int count) {
 }
 
 Id transposed(Builder& b, Id matrix, int rows) {
-  const int size = b[matrix].length, cols = size / rows;
-  if (rows == 1 || cols == 1) return matrix;
-  std::vector<double> sources;
-  sources.reserve(size);
-  for (int col = 0; col < cols; ++col) {
-    for (int row = 0; row < rows; ++row) sources.push_back(row * cols + col);
-  }
-  const Id table = b.table(std::move(sources), Type::integer);
-  const Id source = b.load(table, b.open_loop(size), 1, 1);
-  const Id filled = carry_rows(b, b.load(matrix, source, 1, 1), size);
-  b.close_loop();
-  return b.result(filled);
+  const int cols = b[matrix].length / rows;
+  return rows == 1 || cols == 1 ? matrix : b.make(Op::transpose, {matrix}, with::width(cols));
 }
 
 Id product(Builder& b, Id left, Id right, int rows) {

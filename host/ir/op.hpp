@@ -39,7 +39,8 @@
   X(dot,                2, none,       plain) \
   X(matvec,             2, transposed, plain)  /* (matrix by rows, x) */ \
   X(outer,              2, none,       plain) \
-  /* These read a square matrix's lower triangle. Only the interpreter runs them; back ends get loops. */ \
+  /* Whole matrices, which most back ends get as loops. The last two read a square one's lower triangle. */ \
+  X(transpose,          1, width,      plain)  /* of its operand's rows */ \
   X(cholesky,           1, none,       costly | partial)  /* NaN from the first pivot that is not positive */ \
   X(solve,              2, transposed, costly | partial)  /* (lower, right-hand sides by rows) */ \
   /* Across the samples of a group, which run in lockstep */ \

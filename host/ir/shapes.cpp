@@ -51,6 +51,7 @@ bool operands_agree(const Graph& g, const Node& n) {
     case Op::row_sum:
     case Op::row_max:
     case Op::row_tail_sum:
+    case Op::transpose:
     case Op::row_cumsum: return all_operands(is_real) && g[n[0]].length % n.width() == 0;
     case Op::search: {
       const auto [array, row, stride, x] = n.as<Search>();

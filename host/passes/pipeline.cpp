@@ -143,7 +143,7 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   if (tuning.block_rows) step("block_row_loops", block_row_loops(graph));
   Differentiated result = differentiate(graph, model.baseline, tuning.loops);
   step("differentiate", std::move(result.graph));
-  if (!tuning.keeps_matrices && has_matrix_operations(graph)) step("expand_matrices", expand_matrices(graph));
+  if (largest_matrix(graph) > 0) step("expand_matrices", expand_matrices(graph, tuning.least_whole_matrix));
   if (tuning.split_recurrences) step("split_recurrences", split_recurrences(std::exchange(graph, {})));
   step("fuse_products", fuse_products(graph));
   if (tuning.split_long_sums) step("split_long_sums", split_long_sums(std::exchange(graph, {})));

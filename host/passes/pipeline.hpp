@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <string_view>
 
 #include "host/passes/autodiff/adjoints.hpp"
@@ -51,7 +52,7 @@ struct Tuning {
   bool block_rows = false;
   bool split_recurrences = false;
   bool split_long_sums = false;
-  bool keeps_matrices = false;
+  int least_whole_matrix = std::numeric_limits<int>::max();
 };
 
 /// The rest of the passes, which give the graph that a back end runs.

@@ -80,6 +80,33 @@ TEST_P(Linalg, ProductsAndElementwiseOperationsMatchTheirSums) {
   expect_same(ours, by_hand, {0.5, 1, -1.5, 2, 0.25, -0.75});
 }
 
+TEST_P(Linalg, LargerMatricesAgreeWithTheReference) {
+  for (const int side : {13, 37}) {
+    if (side > 13 && !is_fast()) continue;
+    const mg::Param scale("scale", 3.0), shift("shift", 0.5);
+    const auto model = [&] {
+      const Real length = scale + mg::standard_uniform();
+      const auto covariance = [&](Int i, Int j) {
+        return exp(-abs(Real(i - j)) / length) + select(i == j, shift, 0.0);
+      };
+      const Matrix own = la::cholesky(la::tabulate(side, side, covariance));
+      const Matrix shared =
+          la::tabulate(side, side, [&](Int i, Int j) { return select(i == j, 2.0, shift / (1 + i + j)); });
+      const Matrix right = la::tabulate(side, 19, [&](Int i, Int j) { return cos(shift * i + j); });
+      return weighed(square(la::solve_lower(shared, la::solve_lower_transposed(own, right))[side - 2])) +
+             weighed(la::transpose(la::solve_lower(own, right))[3]) +
+             sum(la::solve_lower_transposed(shared, own[side - 1]));
+    };
+    for (const std::uint64_t samples : {1, 35}) {
+      const mg::Estimate exact =
+          mg::compile(model, {.device = mg::Device::reference, .precision = GetParam().precision})
+              .estimate({.samples = samples});
+      if (samples == 1 || is_fast())
+        support::expect_close(compile(model).estimate({.samples = samples}), exact, {scale, shift}, Precision::float32);
+    }
+  }
+}
+
 TEST_P(Linalg, HasSecondDerivatives) {
   const mg::Param a("a", 1.5);
   const auto model = [&] {

@@ -47,6 +47,7 @@ Id Motion::find(const Node& node, Id result) {
     case Op::concat:
     case Op::load:
     case Op::repeat:
+    case Op::transpose:
     case Op::scatter_add:
     case Op::row_sum:
     case Op::row_cumsum: return through_array(node);

@@ -185,6 +185,7 @@ class Differentiator : public Primal {
         for (const int k : {0, 1}) add(node[k], scale(out, g, now[node[1 - k]], d.masked), d.masked);
         return;
       case Op::matvec: return sweep_matvec(node, d);
+      case Op::transpose: return add(node[0], ir::transposed(out, g, node.width()), d.masked);
       case Op::cholesky: return add(node[0], unless_unselected(d, adjoint_of_factored(out, now[id], g)), d.masked);
       case Op::solve: return sweep_solve(id, d);
       case Op::outer: return sweep_outer(node, d);

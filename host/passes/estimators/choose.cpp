@@ -63,6 +63,7 @@ bool keeps_infinity(const Node& node, std::size_t k) {
     case Op::load:
     case Op::scatter_add:
     case Op::repeat:
+    case Op::transpose:
     case Op::row_sum:
     case Op::carried:
     case Op::result:

@@ -20,8 +20,9 @@ ir::Graph fuse_products(const ir::Graph& graph);
 /// Makes the accuracy of a sum in a sample independent of its length. It must be the last pass.
 ir::Graph split_long_sums(ir::Graph graph);
 
-/// Replaces `cholesky` and `solve` by loops.
-ir::Graph expand_matrices(const ir::Graph& graph);
-bool has_matrix_operations(const ir::Graph& graph);
+/// Replaces `transpose`, `cholesky` and `solve` by loops, where the matrix's side is less than `least_whole`.
+ir::Graph expand_matrices(const ir::Graph& graph, int least_whole);
+/// The side of the largest that any of those takes, or 0.
+int largest_matrix(const ir::Graph& graph);
 
 }  // namespace montegrad::passes

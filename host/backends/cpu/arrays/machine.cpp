@@ -195,6 +195,7 @@ class ArrayMachine : public arrays::Machine {
         case Kind::copy: return plan_copy(r);
         case Kind::map: return plan_map(r);
         case Kind::reduce: return plan_reduce(r);
+        case Kind::substitute: return plan_substitution(r);
         case Kind::gather:
         case Kind::scatter: return plan_indexed(r);
         case Kind::cumsum:
