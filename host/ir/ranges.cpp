@@ -39,6 +39,11 @@ Range of_node(const Graph& g, const Node& node, const std::vector<Range>& range)
     case Op::in_range: return {0, range[node[1]].high - 1};
     case Op::select: return hull(range[node[1]], range[node[2]]);
     case Op::carried: return hull(range[node[0]], range[node[1]]);
+    case Op::table: {
+      const auto [low, high] = std::ranges::minmax(*g.symbols->tables[node.table()]);
+      return {static_cast<std::int64_t>(low), static_cast<std::int64_t>(high)};
+    }
+    case Op::load:
     case Op::checked:
     case Op::piece:
     case Op::draw:

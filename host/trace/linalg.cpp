@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "host/ir/limits.hpp"
 #include "host/ir/matrices.hpp"
 #include "host/trace/tracer.hpp"
@@ -66,9 +68,19 @@ void require_same_shape(const Matrix& a, const Matrix& b) {
 }  // namespace
 
 Matrix tabulate(int rows, int cols, const std::function<Real(Int, Int)>& element, Place place) {
-  with_shape("tabulate", rows, cols, place);
-  return stack(
-      rows, [&](Int i) { return montegrad::tabulate(cols, [&](Int j) { return element(i, j); }, place); }, place);
+  Tracer& t = with_shape("tabulate", rows, cols, place);
+  // One long loop fills vectors better than two short ones, and a look-up is quicker than a division.
+  std::array<std::vector<double>, 2> places;
+  for (int k = 0; k < rows * cols; ++k) {
+    const int row = k / cols;
+    places[0].push_back(row);
+    places[1].push_back(k - row * cols);
+  }
+  const Id row_of = t.b.table(std::move(places[0]), ir::Type::integer),
+           col_of = t.b.table(std::move(places[1]), ir::Type::integer);
+  const auto at = [&](Id table, Int k) { return t.wrap<Int>(t.b.load(table, t.node(k), 1, 1)); };
+  return of_rows(rows,
+                 montegrad::tabulate(rows * cols, [&](Int k) { return element(at(row_of, k), at(col_of, k)); }, place));
 }
 
 Matrix stack(int rows, const std::function<Vector(Int)>& row, Place place) {
