@@ -77,12 +77,19 @@ def draw_training(build: Path) -> None:
 def draw_posteriors(build: Path) -> None:
     figure, (weights, schools) = plt.subplots(1, 2, figsize=(9, 3.2), width_ratios=(3, 2))
     printed = subprocess.check_output([build / "examples/logistic_regression"], text=True)
-    rows = [re.findall(r"-?[\d.]*\d", line) for line in printed.splitlines() if line.startswith("weight")]
+    rows = [
+        re.findall(r"-?[\d.]*\d", line)
+        for line in printed.splitlines()
+        if line.startswith("weight")
+    ]
     numbers, *columns = ([float(cell) for cell in column] for column in zip(*rows, strict=True))
     for k, label in enumerate(("Full rank", "Mean field")):
         places = [number + 0.3 * k for number in numbers]
-        weights.errorbar(places, columns[2 * k], columns[2 * k + 1], fmt="o", markersize=2, label=label)
+        weights.errorbar(
+            places, columns[2 * k], columns[2 * k + 1], fmt="o", markersize=2, label=label
+        )
     weights.set(xlabel="Feature", ylabel="Weight: mean and deviation", title="logistic_regression")
+    weights.set_ylim(top=2.3)
     weights.legend(frameon=False, ncols=2)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -49,8 +49,8 @@ void gaussian_process(benchmark::State& state, mg::Device device, int points) {
 void binary_autoencoder(benchmark::State& state, mg::Device device, mg::Scoring scoring) {
   constexpr int pixels = 64, latents = 16, draws = 4;
   const examples::Table digits = examples::bundled_table("digits.csv");
-  std::vector<double> ink;
-  for (int k = 0; k < digits.rows * pixels; ++k) ink.push_back(digits.at(k / pixels, k % pixels) >= 8 ? 1 : 0);
+  std::vector<double> ink(static_cast<std::size_t>(digits.rows) * pixels);
+  for (int k = 0; k < digits.rows * pixels; ++k) ink[k] = digits.at(k / pixels, k % pixels) >= 8 ? 1 : 0;
   const mg::Data images("images", digits.rows, pixels, ink);
   std::mt19937 random(1);
   const examples::Dense encoder("encoder", pixels, latents, random), decoder("decoder", latents, pixels, random);

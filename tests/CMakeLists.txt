@@ -45,6 +45,7 @@ set_source_files_properties(random_models/oracle.cpp PROPERTIES COMPILE_OPTIONS 
 set(slow_tests */Expectations.*/cpu64*:*/Samplers.*/cpu64*:*/Densities.*/cpu64*:*/Cdfs.Match*/*64*:*/RandomModels.AreUnbiased/cpu64*)
 string(APPEND slow_tests ":*/JumpTruth.*/cpu64*:*/BarrierSpellings.*/cpu64*:JumpLimits.LongUnrolled*")
 string(APPEND slow_tests ":*/SecondOrderTruth.Paths/cpu*:*/SecondOrder*/cpu64*:*/Importance.*/cpu64*")
+string(APPEND slow_tests ":*/CompoundLaws.*/cpu64*:*/Contrasts.*/cpu64*:*/DrawGroups.*/cpu64*")
 discover_tests(montegrad_tests unit TEST_FILTER -${slow_tests})
 discover_tests(montegrad_tests slow TEST_FILTER ${slow_tests})
 discover_tests(unit_tests unit)

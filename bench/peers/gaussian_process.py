@@ -1,4 +1,4 @@
-"""Time a Gaussian process's training step in JAX and in montegrad. The one argument is the build folder."""
+"""Time a Gaussian process's step in JAX and in montegrad. The one argument is the build folder."""
 
 import json
 import subprocess
@@ -28,12 +28,21 @@ def jax_milliseconds(points: int, steps: int) -> float:
     noises = jax.random.normal(jax.random.key(0), (steps, 3))
     train = jax.jit(lambda loc: jax.lax.scan(step, loc, noises)[0])
     start = jnp.array([0.0, 0.0, -1.0])
-    return 1000 * min(timeit.repeat(lambda: train(start).block_until_ready(), number=1, repeat=5)) / steps
+    return (
+        1000
+        * min(timeit.repeat(lambda: train(start).block_until_ready(), number=1, repeat=5))
+        / steps
+    )
 
 
 def our_milliseconds(build: Path, points: int) -> float:
     only = f"--benchmark_filter=inference/gaussian_process_{points}/cpu"
-    command = [str(build / "bench/montegrad_bench"), only, "--benchmark_format=json", "--benchmark_repetitions=5"]
+    command = [
+        str(build / "bench/montegrad_bench"),
+        only,
+        "--benchmark_format=json",
+        "--benchmark_repetitions=5",
+    ]
     runs = json.loads(subprocess.check_output(command))["benchmarks"]
     return min(run["real_time"] for run in runs if run["run_type"] == "iteration")
 
@@ -41,7 +50,7 @@ def our_milliseconds(build: Path, points: int) -> float:
 def main() -> None:
     for points, steps in ((100, 200), (500, 10)):
         ours, theirs = our_milliseconds(Path(sys.argv[1]), points), jax_milliseconds(points, steps)
-        print(f"{points} points: {ours:.3g} ms a step, JAX {theirs:.3g} ms, {theirs / ours:.2f} times as fast")
+        print(f"{points} points: {ours:.3g} ms a step, and JAX {theirs / ours:.2f} times that")
 
 
 if __name__ == "__main__":

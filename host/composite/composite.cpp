@@ -62,6 +62,7 @@ void Composite::add_first_order(bool is_derived, Parts& parts) {
   }
   for (std::vector<Part>& members : groups) {
     std::vector<Result> results;
+    results.reserve(members.size());
     for (const Part& member : members) results.push_back(member.results()[0]);
     if (members.size() > 1) {
       if (Part together = part_of(results); together.is_better_forward()) members = {std::move(together)};

@@ -57,7 +57,7 @@ void warn_of_tails(detail::Composite& composite, const RunOptions& options, cons
 }  // namespace
 
 Estimate judge(detail::Composite& composite, const RunOptions& options, const Snapshots& inputs,
-               std::shared_ptr<detail::ResultTable> table, Findings findings) {
+               const std::shared_ptr<detail::ResultTable>& table, Findings findings) {
   const Survey& survey = composite.survey;
   const statistics::Batches run = table->means.run;
   statistics::Summary summary = statistics::summarise(table->means, 0, survey.reported_columns);

@@ -13,6 +13,6 @@ struct Findings {
 
 /// Gives a finished table its errors, and the warnings about them.
 Estimate judge(detail::Composite& composite, const RunOptions& options, const Snapshots& inputs,
-               std::shared_ptr<detail::ResultTable> table, Findings findings);
+               const std::shared_ptr<detail::ResultTable>& table, Findings findings);
 
 }  // namespace montegrad::composite

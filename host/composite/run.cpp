@@ -32,7 +32,7 @@ Run::Run(detail::Composite& composite, const RunOptions& options)
   least_columns_ = most_columns(composite, options.samples);
   for (const auto& input : survey.trace.inputs) settled_.inputs.push_back(input->snapshot());
   if (composite.shift) composite.shift->apply(settled_.inputs, options.threads, settled_.warnings);
-  if (composite.centres) find_centres();
+  if (composite.centres) find_centres(*composite.centres);
   if (!composite.histograms) {
     plan_results();
     return;
@@ -52,9 +52,8 @@ Run::Run(detail::Composite& composite, Settled settled)
   plan_results();
 }
 
-void Run::find_centres() {
+void Run::find_centres(const Part& part) {
   constexpr std::uint64_t enough = 256;
-  const Part& part = *composite_.centres;
   std::vector<double> centres(part.rows());
   for (int number = 0; number < part.passes(); ++number) {
     const Pass pass = part.pass(number, settled_.inputs, std::min(settled_.options.samples, enough));
@@ -76,7 +75,7 @@ void Run::plan_histograms(bool is_new_count) {
     if (!searches_[k].is_done())
       settled_.inputs[composite_.survey.trace.quantiles[k].edges_input] = snapshot_of(searches_[k].edges());
   }
-  jobs_ = {{&*composite_.histograms, 0, nullptr}};
+  if (composite_.histograms) jobs_ = {{&*composite_.histograms, 0, nullptr}};
 }
 
 void Run::plan_results() {
@@ -172,7 +171,7 @@ Estimate Run::finish() {
     findings.has_derived_errors =
         Derived(composite_.survey, first_order, second_order, settled_.inputs).add_to(*table_, findings.warnings);
   }
-  return judge(composite_, settled_.options, settled_.inputs, std::move(table_), std::move(findings));
+  return judge(composite_, settled_.options, settled_.inputs, std::exchange(table_, nullptr), std::move(findings));
 }
 
 std::optional<std::uint64_t> Run::run_here(const std::function<bool(const Progress&)>& on_progress, bool to_the_end) {

@@ -47,7 +47,7 @@ class Run {
   };
 
   Pass pass(int number) const;
-  void find_centres();
+  void find_centres(const Part& part);
   void plan_histograms(bool is_new_count);
   void plan_results();
   void add_to_table(const Job& job, const statistics::BatchMeans& means);

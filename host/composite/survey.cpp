@@ -17,7 +17,7 @@ bool is_own_cost(const ir::Node& node) { return node.op == Op::cost && node.obje
 
 }  // namespace
 
-Survey::Survey(trace::Trace traced, const CompileOptions& chosen) : trace(std::move(traced)), options(chosen) {
+Survey::Survey(trace::Trace traced, CompileOptions chosen) : trace(std::move(traced)), options(std::move(chosen)) {
   find_stages();
   list_results();
   lay_out_parameters();
@@ -179,7 +179,8 @@ void Survey::lay_out_second_order() {
     if (row_in_hessian[number] != none) continue;
     row_in_hessian[number] = layout.hessian_size;
     layout.in_hessian.push_back({trace.inputs[number], layout.hessian_size});
-    if ((layout.hessian_size += param.size()) <= ir::limits::hessian_rows) continue;
+    layout.hessian_size += param.size();
+    if (layout.hessian_size <= ir::limits::hessian_rows) continue;
     throw Error(fmt::format("{}: with {} the Hessian has more than {} rows, which is the limit. Use hessian_along.",
                             trace.inputs[number]->place.text(), param.name(), ir::limits::hessian_rows));
   }

@@ -25,7 +25,7 @@ struct Result {
 /// and one derived, which share their columns.
 struct Survey {
   /// Throws if the model or the options make no sense.
-  Survey(trace::Trace traced, const CompileOptions& chosen);
+  Survey(trace::Trace traced, CompileOptions chosen);
 
   /// The effects of the trace that make these results, which are all sampled or all derived.
   ir::Flags effects_of(const std::vector<Result>& wanted) const;

@@ -129,13 +129,19 @@ ShareState share_of(const Program& program, int index, int count, const RunOptio
   return {{share_of(pass, index, count, options)}, Run::Settled{kept, pass.inputs}};
 }
 
+const Run::Settled& settled_of(const ShareState& share) {
+  if (!share.local) throw std::logic_error("montegrad merged shares of which none is local");
+  return *share.local;
+}
+
 Estimate merge_one_pass(const Program& program, const Shares& shares, const detail::UseGradient* for_step) {
   const ShareState& local = local_among(shares);
-  const RunOptions& options = local.local->options;
+  const Run::Settled& settled = settled_of(local);
+  const RunOptions& options = settled.options;
   const engine::Run run{options.samples, for_step != nullptr};
   Engine& engine = Access::engines(program)->on(local.passes[0].device).for_run(run);
   if (local.passes.size() != 1) throw of_another_model();
-  add_shares({&engine, engine.partition(run), local.local->inputs}, shares, 0, options);
+  add_shares({&engine, engine.partition(run), settled.inputs}, shares, 0, options);
   return for_step != nullptr ? finish_step(program, engine, options, *for_step)
                              : engine.finish(local.passes[0].run_samples, options);
 }
@@ -187,12 +193,12 @@ Estimate Program::merge(std::span<const Share> shares) const {
   Shares states;
   for (const Share& share : shares) states.push_back(Access::state(share).get());
   if (!composite_) return merge_one_pass(*this, states, nullptr);
-  const Run::Settled& settled = *states[0]->local;
+  const Run::Settled& settled = settled_of(*states[0]);
   const auto size_of = [](const composite::Snapshot& values) { return std::ssize(*values); };
   if (!std::ranges::equal(settled.inputs, composite_->survey.trace.inputs, {}, size_of, &detail::InputState::size))
     throw of_another_model();
   Run run(*composite_, settled);
-  return *merge_stage(run, states);
+  return *merge_stage(run, states);  // NOLINT(bugprone-unchecked-optional-access): it starts at the last stage
 }
 
 Estimate detail::estimate_in_shares(const Program& program, int index, int count, const RunOptions& options,

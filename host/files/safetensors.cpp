@@ -30,7 +30,7 @@ std::uint64_t element_bytes(const std::string& type) {
 }
 
 Shape sizes_in(const json& list, const std::string& name) {
-  if (!list.is_array() || !std::all_of(list.begin(), list.end(), [](const json& x) { return x.is_number_unsigned(); }))
+  if (!list.is_array() || !std::ranges::all_of(list, [](const json& x) { return x.is_number_unsigned(); }))
     throw Error(fmt::format("the sizes of tensor {} are not whole numbers, so it is damaged", name));
   return list.get<Shape>();
 }

@@ -40,7 +40,7 @@ Simulation::Simulation(const std::function<Vector()>& model, Place place) : plac
 std::vector<double> Simulation::rows(std::uint64_t samples, std::uint64_t seed, int threads) {
   const Engine::Turn turn(*engine_);
   const engine::Partition partition = engine_->partition({samples});
-  if (partition.samples > static_cast<std::uint64_t>(ir::limits::array_length / width_)) {
+  if (std::cmp_greater(partition.samples, ir::limits::array_length / width_)) {
     throw Error(fmt::format(
         "{}: simulate was asked for {} rows of {}; the limit is {} values. Use compile_external, which works in "
         "chunks.",

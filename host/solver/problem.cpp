@@ -49,7 +49,7 @@ Problem::Problem(const Objective& objective, const SolverOptions& options, doubl
       ++i;
     }
   }
-  start_ = point_of(x, first);
+  start_ = std::make_unique<Point>(point_of(x, first));
 }
 
 Estimate Problem::run(std::uint64_t samples) const {

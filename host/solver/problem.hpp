@@ -57,7 +57,7 @@ class Problem {
   std::vector<detail::ResultLayout::Parameter> parameters_;
   std::vector<detail::InputState::Snapshot> first_values_;
   VectorXd scale_, low_, high_;
-  std::optional<Point> start_;
+  std::unique_ptr<Point> start_;
 };
 
 }  // namespace montegrad::solver

@@ -65,10 +65,11 @@ class Search {
             "have no errors. The objective may not fix them all: fit fewer, or start elsewhere.";
       }
       const bool is_only_count = options_.min_samples == options_.max_samples;
-      if (trouble.empty() && !is_only_count) trouble = why_unsteady(before, errors_before);
+      if (errors_ && !is_only_count) trouble = why_unsteady(before, errors_before, *errors_);
 
       const double spare = affordable / static_cast<double>(samples);
-      const auto [excess, worst] = errors_ ? excess_over_target() : std::pair<double, Eigen::Index>(most_growth, 0);
+      const auto [excess, worst] =
+          errors_ ? excess_over_target(*errors_) : std::pair<double, Eigen::Index>(most_growth, 0);
       const bool is_last = samples == options_.max_samples;
       if (trouble.empty() && (excess <= 1 || (!has_target_ && (spare < 2 || is_last)))) return finish("");
       if (trouble.empty() && is_last) {
@@ -85,9 +86,10 @@ class Search {
   }
 
  private:
-  std::string why_unsteady(const VectorXd& before, const std::optional<VectorXd>& errors_before) const {
+  std::string why_unsteady(const VectorXd& before, const std::optional<VectorXd>& errors_before,
+                           const VectorXd& errors) const {
     if (!errors_before) return "only the last sample count gave an answer, so it may not be steady. Raise max_samples.";
-    const VectorXd allowed = 5 * errors_before->cwiseMax(*errors_).array() + 1e-5;
+    const VectorXd allowed = 5 * errors_before->cwiseMax(errors).array() + 1e-5;
     Eigen::Index worst = 0;
     if ((descent_.here().x - before).cwiseAbs().cwiseQuotient(allowed).maxCoeff(&worst) <= 1) return "";
     return fmt::format("more samples moved {} by far more than its error. Raise min_samples and max_samples.",
@@ -95,13 +97,13 @@ class Search {
   }
 
   /// The largest ratio of an error to its target, and whose it is.
-  std::pair<double, Eigen::Index> excess_over_target() const {
+  std::pair<double, Eigen::Index> excess_over_target(const VectorXd& errors) const {
     // A parameter whose optimum is near 0 is measured against a tenth of where it started.
     const VectorXd size = descent_.here().x.cwiseAbs().cwiseMax(has_target_ ? 1e-300 : 0.1);
     const VectorXd target = ((has_target_ ? options_.relative_error : 2e-3) * size)
                                 .cwiseMax(options_.std_error * problem_.scale().cwiseInverse());
     Eigen::Index worst = 0;
-    const double excess = errors_->cwiseQuotient(target).maxCoeff(&worst);
+    const double excess = errors.cwiseQuotient(target).maxCoeff(&worst);
     return {excess, worst};
   }
 

@@ -14,15 +14,16 @@ using detail::Access;
 using detail::EstimateState;
 using detail::ResultLayout;
 
-const EstimateState& with_value(const EstimateState& state) {
-  if (!state.statistics.empty()) return state;
+void require_value(const EstimateState& state) {
+  if (!state.statistics.empty()) return;
   throw Error(
       "The objective was asked of a model that has none: it only records outputs. Read those with output(), or return "
       "a cost from the model.");
 }
 
 const EstimateState& with_derivatives(const EstimateState& given) {
-  const EstimateState& state = with_value(given).whole();
+  require_value(given);
+  const EstimateState& state = given.whole();
   if (!state.layout->value_only && std::ssize(state.statistics) == state.layout->width()) return state;
   throw Error(fmt::format("A derivative was asked of {}, which is value_only and has none. Turn that option off.",
                           state.layout->value_only ? "a program" : state.name));
@@ -94,7 +95,10 @@ const Statistic& Statistics::operator[](std::size_t i) const {
                           i, size_));
 }
 
-Statistic Estimate::value() const { return with_value(*state_).statistics[0]; }
+Statistic Estimate::value() const {
+  require_value(*state_);
+  return state_->statistics[0];
+}
 
 Statistics Estimate::grad(const AnyParam& param) const {
   const EstimateState& state = with_derivatives(*state_);
@@ -142,7 +146,8 @@ Estimate Estimate::output(const Output& output, int element) const {
 int Estimate::output_size(const Output& output) const { return recorded(*state_, output).size; }
 
 double Estimate::bias() const {
-  if (!with_value(*state_).table) return 0;
+  require_value(*state_);
+  if (!state_->table) return 0;
   const auto found = state_->table->bias.find(state_->first_column);
   return found == state_->table->bias.end() ? 0 : found->second;
 }

@@ -12,6 +12,15 @@
 
 namespace montegrad::detail {
 
+namespace {
+
+const Program& program_of(const Team& team) {
+  if (!team.program) throw std::logic_error("montegrad made a Trainer with no program");
+  return *team.program;
+}
+
+}  // namespace
+
 Team alone_with(const Program& program) {
   const auto step = [program](const RunOptions& run, const std::function<double()>& scale, const UseGradient& use) {
     scale();  // it may run the program too, so it is asked before the step holds that
@@ -42,15 +51,13 @@ Training::Training(Team members, TrainOptions chosen, Goal goal, bool outlives_e
 }
 
 const ResultLayout& Training::layout() const {
-  const Program& program = team.program.value();
+  const Program& program = program_of(team);
   const auto& composite = Access::composite(program);
   return composite ? composite->survey.layout : Access::engines(program)->main().reporter().layout();
 }
 
-std::shared_ptr<AverageState> Training::average() const {
-  return Access::engines(team.program.value())->main().average();
-}
-int Training::average_size() const { return Access::engines(team.program.value())->main().model().baseline.averages; }
+std::shared_ptr<AverageState> Training::average() const { return Access::engines(program_of(team))->main().average(); }
+int Training::average_size() const { return Access::engines(program_of(team))->main().model().baseline.averages; }
 
 int Training::logged_size(std::size_t number) const {
   const auto& outputs = layout().outputs;

@@ -88,6 +88,13 @@ class Fitting {
     return diagonal_spread(size_, is_diagonal ? 0 : std::min(options_.rank, size_), place_);
   }
 
+  /// Covariates in large units overflow unless a start is near 0, and a bound from the data may need one far from it.
+  static double reach_of_start(int failures, bool is_last) {
+    const int round = (failures + 1) / 2;
+    if (failures % 2 == 0 && (failures > 0 || !is_last)) return 1 + round;
+    return std::pow(1e-3, is_last ? 2 : std::min(round, 3));
+  }
+
   void find_start(Ascent& main) {
     constexpr int starts = 4, most_tries = 24, steps = 30, samples = 8, judging_samples = 64;
     Ascent trial(joint_, diagonal_spread(size_, 0, place_), compile_, options_, false, place_);
@@ -97,7 +104,8 @@ class Fitting {
     int found = 0;
     for (int attempt = 0; attempt < most_tries && found < starts; ++attempt) {
       try {
-        trial.start(2 * scattered(size_, ~fresh_seed()), Column::Constant(size_, 0.1));
+        const double reach = reach_of_start(attempt - found, found + 1 == starts);
+        trial.start(2 * reach * scattered(size_, ~fresh_seed()), Column::Constant(size_, 0.1 * std::min(reach, 1.0)));
         static_cast<void>(trial.elbo(samples, fresh_seed()));
         for (int step = 0; step < steps; ++step) {
           trial.step(samples, fresh_seed(), 1);
@@ -193,13 +201,16 @@ class Fitting {
     const Eigen::Map<const Column> logs(log_weights.data(), draws);
     s.elbo = {logs.mean(), (logs.array() - logs.mean()).matrix().norm() / std::sqrt(draws * (draws - 1.0)), draws - 1};
     s.pareto_k = logs.allFinite() ? pareto_shape(log_weights) : HUGE_VAL;
-    if (s.pareto_k <= highest_sound) return;
+    const Column weights = (logs.array() - logs.maxCoeff()).exp();
+    const bool are_even =
+        weights.sum() * weights.sum() > 0.9 * draws * weights.squaredNorm();  // then their tail has no mass
+    if (s.pareto_k <= highest_sound || are_even) return;
     s.warnings.push_back(
-        fmt::format("Pareto k is {:.2f}, which is above {}: the {} guide misses some of the posterior, so deviations "
-                    "and tails may be too narrow. {}",
+        fmt::format("Pareto k is {:.2f}, which is above {}: the {} guide misses some of the posterior, so its means "
+                    "may be off and its deviations too narrow. {}",
                     s.pareto_k, highest_sound, s.guide,
                     std::string_view(s.guide) == "full-rank"
-                        ? "Write a hierarchical effect as loc + scale * a standard latent, or check by MCMC."
+                        ? "If one latent is the scale of others, write those as loc + scale * standard latents."
                         : "Try Guide::full_rank."));
   }
 

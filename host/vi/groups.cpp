@@ -143,7 +143,7 @@ Real detail::weigh_draws(int count, const Reweighed& parts, Place place) {
       const trace::Scoped frozen(t.freeze_before, t.node(scaled));
       return parts.log_guide(scaled);
     }();
-    return share * (log_joint - log_guide);
+    return share * finite_log_weight(log_joint - log_guide, place);
   };
   return group.either(bound, group.with_term(stop_gradient(bound), sum(count, term, place)));
 }

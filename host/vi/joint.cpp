@@ -92,7 +92,7 @@ Vector ModelRun::discrete(Named named, const Support& support, std::vector<Int>&
   named.outcomes = support.outcomes;
   if (support.outcomes == 0) {
     t.fail(
-        fmt::format("latent {} is discrete, with no fixed number of outcomes to sum over. Use a Categorical, or a "
+        fmt::format("latent {} is discrete, with no list of outcomes to sum over. Use a Categorical, or a "
                     "continuous prior.",
                     named.name));
   }

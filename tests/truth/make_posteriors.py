@@ -19,7 +19,7 @@ def log_normal(x, loc, scale):
 
 
 def metropolis(log_density, start, chains=256, steps=3000):
-    """A random walk on the bounded values themselves, so that no Jacobian is shared with the library."""
+    """A random walk on the bounded values, so that it shares no Jacobian with the library."""
     random = np.random.default_rng(0)
     x = np.array(start)[:, None] + 1e-3 * random.normal(size=(len(start), chains))
     current, kept = log_density(*x), []
@@ -49,9 +49,13 @@ def garch():
         for y in ys:
             total += log_normal(y, mu, np.sqrt(variance))
             variance = alpha0 + alpha1 * (y - mu) ** 2 + beta1 * variance
-        return np.where((alpha0 > 0) & (alpha1 > 0) & (beta1 > 0) & (alpha1 + beta1 < 1), total, -np.inf)
+        return np.where(
+            (alpha0 > 0) & (alpha1 > 0) & (beta1 > 0) & (alpha1 + beta1 < 1), total, -np.inf
+        )
 
-    return [("mu", 0), ("alpha0", 0), ("alpha1", 0), ("beta1", 0)], *metropolis(log_density, [5, 1.5, 0.5, 0.3])
+    return [("mu", 0), ("alpha0", 0), ("alpha1", 0), ("beta1", 0)], *metropolis(
+        log_density, [5, 1.5, 0.5, 0.3]
+    )
 
 
 def hidden_markov():
@@ -66,18 +70,28 @@ def hidden_markov():
             a, b = a * stay + b * fall, a * (1 - stay) + b * (1 - fall)
             a, b = a * np.exp(log_normal(y, low, 1)), b * np.exp(log_normal(y, high, 1))
         inside = (abs(stay - 0.5) < 0.5) & (abs(fall - 0.5) < 0.5) & (low > 0) & (low < high)
-        return np.where(inside, np.log(a + b) + log_normal(low, 3, 1) + log_normal(high, 10, 1), -np.inf)
+        return np.where(
+            inside, np.log(a + b) + log_normal(low, 3, 1) + log_normal(high, 10, 1), -np.inf
+        )
 
-    return [("from_low", 0), ("from_high", 0), ("mu", 0), ("mu", 1)], *metropolis(log_density, [0.7, 0.1, 3, 9])
+    return [("from_low", 0), ("from_high", 0), ("mu", 0), ("mu", 1)], *metropolis(
+        log_density, [0.7, 0.1, 3, 9]
+    )
 
 
 def gaussian_mixture():
     random = Lehmer()
-    ys = np.array([[(-2.75 if random.uniform() < 0.62 else 2.85) + random.normal()] for _ in range(1000)])
+    ys = np.array(
+        [[(-2.75 if random.uniform() < 0.62 else 2.85) + random.normal()] for _ in range(1000)]
+    )
 
     def log_density(low, high, first, second, theta):
-        mixed = theta * np.exp(log_normal(ys, low, first)) + (1 - theta) * np.exp(log_normal(ys, high, second))
-        priors = sum(log_normal(x, 0, 2) for x in (low, high, first, second)) + 4 * np.log(theta * (1 - theta))
+        mixed = theta * np.exp(log_normal(ys, low, first)) + (1 - theta) * np.exp(
+            log_normal(ys, high, second)
+        )
+        priors = sum(log_normal(x, 0, 2) for x in (low, high, first, second)) + 4 * np.log(
+            theta * (1 - theta)
+        )
         return np.log(mixed).sum(axis=0) + priors
 
     names = [("mu", 0), ("mu", 1), ("sigma", 0), ("sigma", 1), ("theta", 0)]
@@ -101,12 +115,20 @@ def radon():
             prior = np.array([100, 100] + [spread**2] * 85)
             covariance = np.linalg.inv(products / noise**2 + np.diag(1 / prior))
             mean = covariance @ x.T @ y / noise**2
-            volume = np.linalg.slogdet(covariance)[1] - np.log(prior).sum() - 2 * 919 * np.log(noise)
+            volume = (
+                np.linalg.slogdet(covariance)[1] - np.log(prior).sum() - 2 * 919 * np.log(noise)
+            )
             logs.append((volume - y @ (y - x @ mean) / noise**2 - spread**2 - noise**2) / 2)
             firsts.append(np.r_[spread, noise, to_levels @ mean])
-            seconds.append(firsts[-1] ** 2 + np.r_[0, 0, np.diag(to_levels @ covariance @ to_levels.T)])
-    first, second = (np.average(z, axis=0, weights=np.exp(logs - np.max(logs))) for z in (firsts, seconds))
-    names = [("spread", 0), ("noise", 0), ("mean", 0), ("slope", 0)] + [("level", k) for k in range(85)]
+            seconds.append(
+                firsts[-1] ** 2 + np.r_[0, 0, np.diag(to_levels @ covariance @ to_levels.T)]
+            )
+    first, second = (
+        np.average(z, axis=0, weights=np.exp(logs - np.max(logs))) for z in (firsts, seconds)
+    )
+    names = [("spread", 0), ("noise", 0), ("mean", 0), ("slope", 0)] + [
+        ("level", k) for k in range(85)
+    ]
     return names, first, np.sqrt(second - first**2)
 
 

@@ -142,6 +142,19 @@ TEST(Fit, SeesAJumpInTheDensity) {
   expect_moments(fit, "x", 0, t * scale, scale);
 }
 
+TEST(Fit, FindsAStartWhereTheUsualOnesFail) {
+  const mg::Data income("income", std::vector{0.0, 1e5}), counts("counts", std::vector{100.0, 900.0});
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const auto regression = [&](vi::Model& m) {
+      const Vector w = m.latent("w", Flat(), 2);
+      m.for_each(2, [&](Int i) { m.observe(mg::Poisson::from_log_rate(w[0] + w[1] * income[i]), counts[i]); });
+    };
+    const vi::Fit fit = fit_on_cpu(regression, {.seed = seed});
+    expect_moments(fit, "w", 1, 1e-5 * (std::log(9) + 1.0 / 200 - 1.0 / 1800), 1e-5 * std::sqrt(1.0 / 100 + 1.0 / 900));
+    EXPECT_TRUE(fit.warnings().empty()) << fit;
+  }
+}
+
 TEST(Fit, HasTheSameBitsForAnyThreads) {
   const auto with = [](int threads) {
     return fit_on_cpu(bench::posteriors()[0].model, {.seed = 7, .threads = threads}).draws("beta1", 3);
@@ -190,7 +203,7 @@ TEST(Fit, RefusesAModelThatItWouldGetWrong) {
           "latent, not sample");
   refused([](vi::Model& m, Real) { m.for_each(3, [&](Int) { m.latent("z", Flat()); }); }, "inside a loop");
   refused([](vi::Model& m, Real x) { m.record("x", x); }, "used twice");
-  refused([](vi::Model& m, Real) { m.latent("k", mg::Poisson(1)); }, "no fixed number of outcomes");
+  refused([](vi::Model& m, Real) { m.latent("k", mg::Poisson(1)); }, "no list of outcomes");
   refused([](vi::Model& m, Real) { m.latent("k", mg::Bernoulli::from_prob(0.5), 11); }, "1024 combinations");
   refused([](vi::Model& m, Real) { m.latent("v", Flat(), 0); }, "has size 0");
   refused([](vi::Model& m, Real) { m.latent("v", Flat::between(2, 1)); }, "upper bound less its lower is -1");

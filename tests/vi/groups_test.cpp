@@ -80,6 +80,27 @@ TEST(DrawGroup, TheDoublyReparameterisedGradientHasNoVarianceAtThePosterior) {
     EXPECT_LT(std::abs(s.mean) + s.std_error, 1e-5);
 }
 
+TEST(DrawGroup, TheEdgeOfASupportKeepsTheDoublyReparameterisedGradient) {
+  const mg::Param a("a", 0.6);
+  const auto expect_as_plain = [&](const auto& guide) {
+    const auto log_joint = [](Real z) { return mg::Gamma(2, 2).log_prob(z); };
+    const auto log_weight = [&] {
+      const auto [z, log_density] = mg::sample_with_log_prob(guide());
+      return log_joint(z) - log_density;
+    };
+    const mg::Program own = support::on_cpu([&] { return mg::vi::importance_weighted(8, guide(), log_joint); });
+    const mg::Statistic found = own.estimate().grad(a);
+    const mg::Statistic plain = support::on_cpu([&] { return mg::vi::importance_weighted(8, log_weight); })
+                                    .estimate({.samples = 1 << 19, .seed = 1})
+                                    .grad(a);
+    EXPECT_NEAR(found.mean, plain.mean, 5 * std::hypot(found.std_error, plain.std_error));
+    EXPECT_EQ(own.draws().at(0).estimator, Estimator::pathwise);
+  };
+  expect_as_plain([&] { return mg::Gamma(5 * a, 2); });
+  expect_as_plain([&] { return mg::Exponential(a); });
+  expect_as_plain([&] { return mg::LogNormal(a, a); });
+}
+
 TEST(DrawGroup, AJumpInTheJointGetsThePlainGradient) {
   const mg::Param loc("loc", 0.0);
   const mg::Program program = support::on_cpu([&] {

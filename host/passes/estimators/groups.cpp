@@ -36,11 +36,11 @@ Graph with_better(const Graph& trace, const std::set<int>& better) {
 void drop_unless_pathwise(const Graph& trace, Estimator for_continuous, std::set<int>& better) try {
   std::vector<DrawReport> reports;
   JumpPlan plan;
-  const Graph plain = choose_estimators(with_better(trace, {}), for_continuous, reports, plan);
-  const Flags parametric = find_parametric(plain);
-  for (const Node& node : plain.nodes) {
+  const Graph tried = choose_estimators(with_better(trace, better), for_continuous, reports, plan);
+  const Flags parametric = find_parametric(tried);
+  for (const Node& node : tried.nodes) {
     if (node.op != Op::density) continue;
-    const ir::DrawInfo& draw = plain.symbols->draws[node.draw()];
+    const ir::DrawInfo& draw = tried.symbols->draws[node.draw()];
     const auto density = node.as<ir::Density>();
     if (!draw.discrete && (draw.chosen != Estimator::pathwise || parametric[density.low] || parametric[density.high]))
       better.erase(draw.group);
@@ -59,7 +59,8 @@ Graph choose_groups(Graph trace, Estimator for_continuous, bool never) {
   for (Id id = 0; id < trace.size() && !never; ++id) {
     if (trace[id].op == Op::regrouped && are_costs_linear_in(trace, id)) better.insert(trace[id].group());
   }
-  drop_unless_pathwise(trace, for_continuous, better);
+  for (std::size_t before = 0; std::exchange(before, better.size()) != better.size();)
+    drop_unless_pathwise(trace, for_continuous, better);
   return with_better(trace, better);
 }
 

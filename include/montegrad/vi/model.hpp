@@ -4,6 +4,7 @@
 #include <concepts>
 #include <functional>
 #include <string>
+#include <utility>
 
 #include "montegrad/minibatch.hpp"
 #include "montegrad/sample.hpp"
@@ -42,7 +43,7 @@ class Flat {
   static Real log_prob(Real /*x*/) { return 0; }
 
  private:
-  explicit Flat(const Support& support) : support_(support) {}
+  explicit Flat(Support support) : support_(std::move(support)) {}
   Support support_;
 };
 
@@ -65,7 +66,7 @@ class Model {
     } else if constexpr (std::same_as<Value, Vector>) {
       return latent(name, prior, prior.event_size(), place);
     } else if constexpr (std::same_as<Value, Matrix>) {
-      const Matrix x = square_matrix(name, prior.support(), prior.event_size(), place);
+      Matrix x = square_matrix(name, prior.support(), prior.event_size(), place);
       add_prior(prior.log_prob(x));
       return x;
     } else {

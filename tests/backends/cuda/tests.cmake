@@ -29,7 +29,7 @@ if(BUILD_SHARED_LIBS)
   string(APPEND suites_as_arrays ":*/Outputs.*/gpu32:*/Across.*/gpu32:*/SecondOrder.*/gpu32:*/Importance.*/gpu32")
   # Few samples would mostly run as arrays, so each plan is asked for in turn.
   set(many_kernels */Expectations.*:*/Samplers.*:*/Densities.*:*/Cdfs.*:*/JumpTruth.*:*/Pivots.*:*/BarrierSpellings.*)
-  string(APPEND many_kernels ":*/SecondOrder.*:*/SecondOrderTruth.*")
+  string(APPEND many_kernels ":*/SecondOrder.*:*/SecondOrderTruth.*:*/CompoundLaws.*:*/Contrasts.*:*/DrawGroups.*:*/Fits.*")
   string(REPLACE .* .*/gpu32* many_in_float32 ${many_kernels})
   foreach(shard 0 1 2 3)
     set(run_shard MONTEGRAD_PLAN=lanes GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} $<TARGET_FILE:montegrad_tests> --gtest_brief=1)
