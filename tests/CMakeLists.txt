@@ -52,7 +52,7 @@ discover_tests(unit_tests unit)
 
 # Those run with whichever plan the library picks. These suites have few samples, and run with each.
 set(suites_for_each_plan Workloads Tables ExampleModels RawNoise Derivatives UnselectedArms Scores Techniques RunErrors
-  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame Linalg Contrasts DrawGroups)
+  OutsideCosts CaughtInAModel Ties Roots ExactLogs Edges Blame Linalg)
 list(TRANSFORM suites_for_each_plan REPLACE .+ "*/\\0.*/DEVICE*")
 list(JOIN suites_for_each_plan : for_each_plan)
 string(APPEND for_each_plan ":*/RandomModels.Agree*/DEVICE*")
@@ -67,7 +67,7 @@ add_test(NAME OnlyPlan/jumps COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=arra
   $<TARGET_FILE:montegrad_tests> --gtest_filter=*/JumpsOnPaths.*/cpu32)
 set_tests_properties(OnlyPlan/jumps PROPERTIES ${test_properties} LABELS unit COST 10)
 add_test(NAME OnlyPlan/outputs COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=arrays
-  $<TARGET_FILE:montegrad_tests> --gtest_filter=*/Outputs.*/cpu32:*/Across.*/cpu32:*/SecondOrder.*/cpu32:*/Importance.*/cpu32)
+  $<TARGET_FILE:montegrad_tests> --gtest_filter=*/Outputs.*/cpu32:*/Across.*/cpu32:*/SecondOrder.*/cpu32:*/Importance.*/cpu32:*/Contrasts.*/cpu32:*/DrawGroups.*/cpu32)
 set_tests_properties(OnlyPlan/outputs PROPERTIES ${test_properties} LABELS slow COST 10)
 if(MONTEGRAD_WITH_CUDA)
   include(backends/cuda/tests.cmake)

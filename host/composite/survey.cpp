@@ -61,13 +61,17 @@ bool Survey::is_derived(Id effect) const {
 
 void Survey::list_results() {
   const ir::Graph& g = trace.graph;
+  const auto is_unsummed = [&](const ir::Node& node, std::size_t /*k*/) {
+    return node.op != Op::draw || g.symbols->draws[node.draw()].requested != Estimator::enumerate;
+  };
+  const ir::Flags random = ir::find_downstream(g, [&](Id id) { return g[id].op == Op::noise; }, is_unsummed);
   for (const bool derived : {false, true}) {
     Result costs{.is_derived = derived, .value_only = options.value_only};
     bool exists = !derived && trace.series.empty();
     for (Id id = 0; id < g.size(); ++id) {
       if (!is_own_cost(g[id]) || is_derived(id) != derived) continue;
       exists = true;
-      costs.is_noisy |= noisy_[id] != 0;
+      costs.is_noisy |= random[id] != 0;
     }
     if (exists) results.push_back(costs);
   }
@@ -79,7 +83,7 @@ void Survey::list_results() {
     const trace::Series& series = trace.series[g[id].series()];
     all[g[id].series()] = {.series = g[id].series(),
                            .is_derived = is_derived(id),
-                           .is_noisy = noisy_[id] != 0,
+                           .is_noisy = random[id] != 0,
                            .value_only = options.value_only || (series.output && series.output->value_only),
                            .length = series.length,
                            .name = series.output ? "output " + series.output->name

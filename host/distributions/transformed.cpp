@@ -40,7 +40,7 @@ Support Transformed::image_of(const Support& base, Place place) const {
 }
 
 Real Transformed::log_prob(Real x) const {
-  const Real before = function_.inverse(x);
+  const Real before = select_smooth(x < support_.low || x > support_.high, infinity, function_.inverse(x));
   return restrict_to_support(abs(before) < infinity, log_prob_(before) - function_.log_slope(before), place_);
 }
 

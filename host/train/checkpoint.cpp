@@ -132,7 +132,7 @@ class CheckpointReader {
     const std::vector<double> history = take(own_name("history"), {rows, 3});
     for (std::size_t k = 0; k < history.size(); k += 3)
       found_.history.push_back({history[k], history[k + 1], history[k + 2]});
-    for (const auto& [param, values] : found_.values) {
+    for (const auto& [param, first, is_critic] : training_.layout().parameters) {  // in one order on every rank
       if (!has(own_name("steps/", param->name))) continue;
       OptimizerState::Moments& m = found_.moments[param];
       m.steps = std::min(take_count(own_name("steps/", param->name)), steps);

@@ -24,7 +24,7 @@ History detail::train(Team team, const TrainOptions& options, Goal goal) {
   if (!options.logged.empty())
     throw Error("The options name outputs to log, but only a Trainer keeps them. Use one, or read them in on_step.");
   Training training(std::move(team), options, goal, false);
-  training.run_until(options.steps);
+  training.run_until(std::numeric_limits<int>::max());
   return std::move(training.history);
 }
 

@@ -29,13 +29,13 @@ Team alone_with(const Program& program) {
   return {.step = step, .program = program};
 }
 
-Training::Training(Team members, TrainOptions chosen, Goal goal, bool outlives_errors)
+Training::Training(Team members, const TrainOptions& chosen, Goal goal, bool lasts)
     : team(std::move(members)),
-      options(std::move(chosen)),
+      own_options(lasts ? std::make_unique<TrainOptions>(chosen) : nullptr),
+      options(lasts ? *own_options : chosen),
       optimizer(options.method, options.params),
       logs(options.logged.size()),
       direction_(goal == Goal::maximize ? 1 : -1),
-      outlives_errors_(outlives_errors),
       seed_(options.seed) {
   for (const auto& [name, value] : {std::pair<const char*, double>("steps", options.steps),
                                     {"clip_norm", options.clip_norm},
@@ -120,9 +120,8 @@ void Training::run_until(int last) {
   require_idle("run");
   is_running_ = true;
   const std::unique_ptr<bool, void (*)(bool*)> running(&is_running_, [](bool* flag) { *flag = false; });
-  last = std::min(last, options.steps);
-  begin_on_gpu(last);
-  while (steps_done() < last && !has_lost_patience()) {
+  begin_on_gpu(std::min(last, options.steps));
+  while (steps_done() < last && !is_done()) {
     const Estimate estimate = take_step();
     note(estimate.value());
     for (std::size_t k = 0; k < logs.size(); ++k) {
@@ -130,7 +129,7 @@ void Training::run_until(int last) {
       for (int i = 0; i < estimate.output_size(output); ++i) logs[k].push_back(estimate.output(output, i).value().mean);
     }
     const bool goes_on = !options.on_step || options.on_step(steps_done() - 1, estimate);
-    if (goes_on && steps_done() < last && !has_lost_patience()) continue;
+    if (goes_on && steps_done() < last && !is_done()) continue;
     history.warnings = estimate.warnings();
     break;
   }
@@ -141,7 +140,7 @@ Estimate Training::take_step() {
   const RunOptions run{.samples = options.samples, .seed = next_seed(seed_), .threads = options.threads};
   const auto scale = [&] { return scale_of(step); };
   const auto move = [&](const Gradient& gradient) { optimizer.step(gradient, direction_, scale(), options.threads); };
-  if (outlives_errors_) moments_before_ = optimizer.moments;
+  if (own_options) moments_before_ = optimizer.moments;
   try {
     Estimate estimate = within_memory([&] { return team.step(run, std::cref(scale), std::cref(move)); });
     if (!Access::state(estimate)->shares_minibatch) return estimate;

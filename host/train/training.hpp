@@ -10,8 +10,9 @@ namespace montegrad::detail {
 /// The training loop, and all that it carries from one step to the next.
 class Training {
  public:
-  /// One that `outlives_errors` keeps a copy of the moments during each step.
-  Training(Team members, TrainOptions chosen, Goal goal, bool outlives_errors);
+  /// One that `lasts` beyond a call copies its options, and keeps the moments from before each step in case it fails.
+  /// The other reads the caller's own options, whose callbacks may have state.
+  Training(Team members, const TrainOptions& chosen, Goal goal, bool lasts);
 
   int steps_done() const { return static_cast<int>(history.values.size()); }
   bool is_done() const { return steps_done() >= options.steps || has_lost_patience(); }
@@ -29,7 +30,8 @@ class Training {
   void require_idle(const char* call) const;
 
   const Team team;
-  const TrainOptions options;
+  const std::unique_ptr<const TrainOptions> own_options;
+  const TrainOptions& options;
   OptimizerState optimizer;
   History history;
   std::vector<std::vector<double>> logs;  // for each of options.logged
@@ -43,7 +45,7 @@ class Training {
   Statistic with_error_from_neighbours(double mean) const;
 
   double direction_;
-  bool outlives_errors_, is_running_ = false;
+  bool is_running_ = false;
   std::uint64_t seed_;         // of the last step
   std::deque<double> scales_;  // of the next steps
   std::exception_ptr schedule_failure_;

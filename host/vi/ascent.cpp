@@ -3,9 +3,11 @@
 // gradient exact for a normal posterior.
 #include "host/vi/ascent.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "host/common/access.hpp"
+#include "host/programs/steps.hpp"
 #include "montegrad/objective.hpp"
 
 namespace montegrad::vi {
@@ -51,10 +53,21 @@ Ascent::Point Ascent::evaluate(const Column& at, std::uint64_t samples, std::uin
           values == nullptr ? Column::Zero(param.size) : Column(scale * Eigen::Map<const Column>(values, param.size));
     }
   };
-  point.value =
-      team_.step({.samples = samples, .seed = seed, .threads = threads_}, [] { return 1.0; }, keep).value().mean;
+  const Estimate estimate =
+      team_.step({.samples = samples, .seed = seed, .threads = threads_}, [] { return 1.0; }, keep);
+  point.value = estimate.value().mean;
+  warnings_ = detail::Access::state(estimate)->warnings;
   point.gradient = point.slopes.at(detail::Access::state(mean_in_).get());
   return point;
+}
+
+std::vector<std::string> Ascent::model_warnings() const {
+  std::vector<std::string> found;
+  if (!team_.program) return found;
+  for (const ir::TallyInfo& tally : detail::Access::engines(*team_.program)->main().model().graph.symbols->tallies) {
+    if (std::ranges::count(warnings_, tally.warning) > 0) found.push_back(tally.warning);
+  }
+  return found;
 }
 
 Column Ascent::precondition(Column x) const {

@@ -26,6 +26,9 @@ class Ascent {
   const Spread& spread() const { return *spread_; }
   bool is_writer() const { return team_.is_writer; }
 
+  /// Those that the model itself gave in the last samples, and not those about a gradient's errors.
+  std::vector<std::string> model_warnings() const;
+
   Column mean;
   double value = 0;  // the ELBO before the last step
   Column gradient;   // and its slope in the mean
@@ -52,6 +55,7 @@ class Ascent {
   int threads_;
   double roundoff_;
   std::deque<Secant> secants_;
+  std::vector<std::string> warnings_;
   double radius_ = 1;
   int failures_in_a_row_ = 0;
 };

@@ -59,6 +59,7 @@ class Fitting {
     progress_.is_on = options_.show_progress && ascent.is_writer() && isatty(STDERR_FILENO) == 1;
     find_start(ascent);
     climb(ascent);
+    for (std::string& warning : ascent.model_warnings()) state_->warnings.push_back(std::move(warning));
     describe(ascent);
     return state_;
   }

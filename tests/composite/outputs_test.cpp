@@ -268,6 +268,15 @@ TEST(OutputResults, MistakesAreNamed) {
   expect_error([&] { program.merge(shares); }, {"another model"});
 }
 
+TEST(OutputOfAnEnumeratedDraw, IsExactAndGivesNoWarning) {
+  const mg::Param p("p", 0.7);
+  const mg::Output heads("heads");
+  const auto model = [&] { heads.record(Real(mg::sample(mg::Bernoulli::from_prob(p), Estimator::enumerate))); };
+  const mg::Estimate e = mg::compile(model, {.device = mg::Device::cpu}).estimate();
+  EXPECT_NEAR(e.output(heads).grad(p).mean, 1, 1e-12);
+  EXPECT_TRUE(e.warnings().empty()) << e;
+}
+
 TEST_P(Outputs, KeepTheCostsOfALoopThatHasNoResult) {
   const mg::Param p("p", 0.7);
   const mg::Output both("both");

@@ -91,6 +91,15 @@ TEST(Trainer, GoesOnAfterAFailedStepAsIfThereHadBeenNone) {
   EXPECT_EQ(end(true), end(false));
 }
 
+TEST(Minimize, CallsTheCallersOwnCallbacks) {
+  const mg::Param x("x", 0.0);
+  const mg::Program program = support::on_cpu([&] { return square(x); });
+  const mg::TrainOptions options{.steps = 3,
+                                 .on_step = [calls = 0](int, const mg::Estimate&) mutable { return ++calls < 4; }};
+  EXPECT_EQ(mg::minimize(program, options).values.size(), 3U);
+  EXPECT_EQ(mg::minimize(program, options).values.size(), 1U);
+}
+
 TEST(Trainer, RefusesBadSettingsAndCalls) {
   const mg::Param x("x", 0.0);
   const mg::Program program = support::on_cpu([&] { return square(x); });

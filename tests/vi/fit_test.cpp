@@ -170,6 +170,15 @@ TEST(Fit, WarnsOfWhatItCannotPinDown) {
   EXPECT_TRUE(!cut.converged() && cut.steps() == 5 && warns_of(cut, "did not converge")) << cut;
 }
 
+TEST(Fit, PassesOnTheModelsOwnWarnings) {
+  const vi::Fit fit = fit_on_cpu([](vi::Model& m) {
+    Real level = m.latent("x", mg::Normal(0, 1));
+    m.for_each(3, [&](Int) { m.observe(mg::Normal(level += 1, 1), 0); });
+  });
+  EXPECT_TRUE(warns_of(fit, "updates a variable from outside")) << fit;
+  EXPECT_EQ(fit.warnings().size(), 1U) << fit;
+}
+
 TEST(Fit, WritesCmdStansColumns) {
   const support::Folder folder;
   const auto named = [](const std::string& name) {

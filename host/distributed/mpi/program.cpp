@@ -97,6 +97,13 @@ TrainOptions settled(const mpi::Program& program, const TrainOptions& own, Goal 
   return together;
 }
 
+History train_together(const mpi::Program& program, const TrainOptions& own, Goal goal) {
+  TrainOptions borrowed = own;  // its callbacks may have state
+  if (own.on_step) borrowed.on_step = std::cref(own.on_step);
+  if (own.schedule) borrowed.schedule = std::cref(own.schedule);
+  return detail::train(team_of(program), settled(program, borrowed, goal), goal);
+}
+
 }  // namespace
 
 mpi::Program detail::compile_on_ranks(MPI_Comm communicator, const std::function<void()>& model,
@@ -118,10 +125,10 @@ Estimate mpi::Program::estimate(const RunOptions& options) const {
 }
 
 History mpi::minimize(const Program& program, const TrainOptions& options) {
-  return detail::train(team_of(program), settled(program, options, Goal::minimize), Goal::minimize);
+  return train_together(program, options, Goal::minimize);
 }
 History mpi::maximize(const Program& program, const TrainOptions& options) {
-  return detail::train(team_of(program), settled(program, options, Goal::maximize), Goal::maximize);
+  return train_together(program, options, Goal::maximize);
 }
 Trainer mpi::trainer(const Program& program, Goal goal, const TrainOptions& options) {
   return detail::trainer_of(team_of(program), settled(program, options, goal), goal);

@@ -42,7 +42,7 @@ TEST_F(JumpLimits, CompareTriesBoth) {
   for (const mg::Jumps jumps : {mg::Jumps::automatic, mg::Jumps::boundary}) {
     const mg::Comparison all =
         mg::compare([&] { return walk(); }, {.device = mg::Device::cpu, .jumps = jumps}, {.samples = 2048});
-    EXPECT_EQ(all.trials.size(), 12);
+    EXPECT_EQ(all.trials.size(), 15);
     const mg::Trial least = std::ranges::min(all.trials, {}, &mg::Trial::variance);
     EXPECT_EQ(least.options.jumps, mg::Jumps::boundary);
     EXPECT_TRUE(least.settings.starts_with("pathwise + boundary terms")) << least.settings;

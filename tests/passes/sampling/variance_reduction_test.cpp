@@ -383,7 +383,7 @@ TEST(Comparison, MeasuresEachSettingThatApplies) {
   const mg::Param mu("mu", 1.0);
   const mg::Comparison both =
       mg::compare([&] { return square(mg::sample(mg::Normal(mu, 1)) + 3); }, {.device = mg::Device::cpu});
-  EXPECT_EQ(both.trials.size(), 12U);
+  EXPECT_EQ(both.trials.size(), 15U);
   EXPECT_TRUE(std::ranges::is_sorted(both.trials, {}, &mg::Trial::cost));
   const auto variance = [&](const std::string& settings) {
     return std::ranges::find(both.trials, settings, &mg::Trial::settings)->variance;
