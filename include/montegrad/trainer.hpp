@@ -8,9 +8,6 @@
 #include "montegrad/train.hpp"
 
 namespace MONTEGRAD_API montegrad {
-namespace detail {
-class Training;
-}
 
 enum class Goal : std::uint8_t { minimize, maximize };
 

@@ -10,9 +10,12 @@ class Composite;
 class Engines;
 struct EstimateState;
 class ExternalEngine;
+struct FitState;
 struct InputState;
+class ModelRun;
 class OptimizerState;
 struct OutputState;
 struct ShareState;
 struct SolutionState;
+class Training;
 }  // namespace montegrad::detail

@@ -11,10 +11,6 @@
 #include "montegrad/vi/model.hpp"
 
 namespace MONTEGRAD_API montegrad {
-namespace detail {
-struct FitState;
-}
-
 namespace vi {
 
 /// A normal distribution over the latents, once each has been transformed to have no bounds.

@@ -12,8 +12,6 @@
 namespace MONTEGRAD_API montegrad {
 namespace detail {
 
-class ModelRun;
-
 /// What `sample` would give, or a Real for a prior that has no sampler.
 template <class D>
 struct DrawnBy {
