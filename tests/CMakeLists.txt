@@ -57,11 +57,13 @@ list(TRANSFORM suites_for_each_plan REPLACE .+ "*/\\0.*/DEVICE*")
 list(JOIN suites_for_each_plan : for_each_plan)
 string(APPEND for_each_plan ":*/RandomModels.Agree*/DEVICE*")
 string(REPLACE DEVICE cpu on_cpu "${for_each_plan}:Errors.*:Training.*:Shares.*:Controls.*:*/RandomModelFamily.*/0")
-string(APPEND on_cpu "-*/Ties.*64:*/Roots.*64:*/ExactLogs.*64:*/Edges.*64:*/Edges.AStudent*")
+string(APPEND on_cpu "-*/Ties.*64:*/Roots.*64:*/ExactLogs.*64:*/Edges.*64:*/Edges.AStudent*:*/RandomModels.Agree*")
 foreach(plan lanes arrays)
   add_test(NAME OnlyPlan/${plan} COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=${plan}
     $<TARGET_FILE:montegrad_tests> --gtest_filter=${on_cpu})
-  set_tests_properties(OnlyPlan/${plan} PROPERTIES ${test_properties} LABELS unit COST 20)
+  add_test(NAME OnlyPlan/random_${plan} COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=${plan}
+    $<TARGET_FILE:montegrad_tests> --gtest_filter=*/RandomModels.Agree*/cpu*)
+  set_tests_properties(OnlyPlan/${plan} OnlyPlan/random_${plan} PROPERTIES ${test_properties} LABELS unit COST 20)
 endforeach()
 add_test(NAME OnlyPlan/jumps COMMAND ${CMAKE_COMMAND} -E env MONTEGRAD_PLAN=arrays
   $<TARGET_FILE:montegrad_tests> --gtest_filter=*/JumpsOnPaths.*/cpu32)
