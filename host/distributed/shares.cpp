@@ -91,7 +91,10 @@ PassShare share_of(const Pass& pass, int index, int count, const RunOptions& opt
 using Shares = std::vector<const ShareState*>;
 
 const ShareState& local_among(const Shares& shares) {
-  return **std::ranges::find_if(shares, [](const ShareState* share) { return share->local.has_value(); });
+  const auto found = std::ranges::find_if(shares, [](const ShareState* share) { return share->local.has_value(); });
+  if (found != shares.end()) return **found;
+  throw Error(
+      "merge was given shares of other processes alone; it reads the run's inputs from one of its own. Make one here.");
 }
 
 /// Leaves the engine as if it had made the whole of the pass.
@@ -193,7 +196,7 @@ Estimate Program::merge(std::span<const Share> shares) const {
   Shares states;
   for (const Share& share : shares) states.push_back(Access::state(share).get());
   if (!composite_) return merge_one_pass(*this, states, nullptr);
-  const Run::Settled& settled = settled_of(*states[0]);
+  const Run::Settled& settled = settled_of(local_among(states));
   const auto size_of = [](const composite::Snapshot& values) { return std::ssize(*values); };
   if (!std::ranges::equal(settled.inputs, composite_->survey.trace.inputs, {}, size_of, &detail::InputState::size))
     throw of_another_model();

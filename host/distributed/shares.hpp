@@ -11,7 +11,7 @@ using Gather = std::function<std::vector<ShareState>(const std::function<ShareSt
 
 /// Makes part `index` of `count`, and gathers once for each stage of the run. A training step comes with something to
 /// use its gradient.
-MONTEGRAD_API Estimate estimate_in_shares(const Program& program, int index, int count, const RunOptions& options,
-                                          const Gather& gather, const UseGradient* for_step);
+Estimate estimate_in_shares(const Program& program, int index, int count, const RunOptions& options,
+                            const Gather& gather, const UseGradient* for_step);
 
 }  // namespace montegrad::detail

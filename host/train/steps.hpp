@@ -22,7 +22,7 @@ struct Team {
 
 Team alone_with(const Program& program);
 
-MONTEGRAD_API History train(Team team, const TrainOptions& options, Goal goal);
-MONTEGRAD_API Trainer trainer_of(Team team, const TrainOptions& options, Goal goal);
+History train(Team team, const TrainOptions& options, Goal goal);
+Trainer trainer_of(Team team, const TrainOptions& options, Goal goal);
 
 }  // namespace montegrad::detail

@@ -8,7 +8,7 @@ namespace montegrad::detail {
 
 using CompileForTeam = std::function<Team(const std::function<void()>&, const CompileOptions&)>;
 
-MONTEGRAD_API vi::Fit fit_with(const CompileForTeam& compile, const std::function<void(vi::Model&)>& model,
-                               const vi::FitOptions& options, Place place);
+vi::Fit fit_with(const CompileForTeam& compile, const std::function<void(vi::Model&)>& model,
+                 const vi::FitOptions& options, Place place);
 
 }  // namespace montegrad::detail

@@ -86,10 +86,11 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> layers{
     {"host/vi/",
      {"montegrad/", "host/common/", "host/distributions/", "host/files/", "host/ir/", "host/trace/", "host/programs/",
       "host/train/"}},
-    {"host/distributed/",
-     {"montegrad/", "host/backends/cpu/", "host/backends/cuda/runtime/", "host/statistics/", "host/engine/",
-      "host/composite/", "host/programs/"}},
-    {"host/distributed/mpi/", {"montegrad/", "host/common/", "host/train/", "host/vi/", "host/distributed/"}},
+    {"host/distributed/", {"montegrad/", "host/statistics/", "host/engine/", "host/composite/", "host/programs/"}},
+    {"host/distributed/ranks/",
+     {"montegrad/", "host/common/", "host/backends/cpu/", "host/backends/cuda/runtime/", "host/engine/", "host/train/",
+      "host/vi/", "host/distributed/"}},
+    {"host/distributed/mpi/", {"montegrad/", "host/common/", "host/distributed/ranks/"}},
 };
 
 auto find_layer(const std::string& folder) {

@@ -2,32 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <initializer_list>
-
-#include "montegrad/error.hpp"
+#include <limits>
+#include <numeric>
 
 namespace montegrad::mpi {
 namespace {
-
-int ask(int (*query)(int*), const char* call) {
-  int answer = 0;
-  check(query(&answer), call);
-  return answer;
-}
-
-/// The number at the start of the first of these variables that is set, or -1.
-int from_launcher(std::initializer_list<const char*> variables) {
-  for (const char* variable : variables) {
-    const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): the library never changes it
-    if (value != nullptr) return static_cast<int>(std::strtol(value, nullptr, 10));
-  }
-  return -1;
-}
-
-}  // namespace
 
 void check(int status, const char* call) {
   if (status == MPI_SUCCESS) return;
@@ -36,6 +16,30 @@ void check(int status, const char* call) {
   MPI_Error_string(status, text.data(), &length);
   throw Error(fmt::format("{} failed: {}. Check the communicator and the network.", call, text.data()));
 }
+
+int ask(int (*query)(int*), const char* call) {
+  int answer = 0;
+  check(query(&answer), call);
+  return answer;
+}
+
+/// The use of the caller's communicator for one call of ours. While it lasts, a failed MPI call returns, so that it can
+/// become an Error, and does not end the job.
+class Communicator {
+ public:
+  /// Throws unless MPI is running, this thread may call it, and the communicator is a single group of ranks.
+  explicit Communicator(MPI_Comm borrowed);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  MPI_Comm handle;
+  int rank = 0;
+  int ranks = 0;
+
+ private:
+  MPI_Errhandler callers_handler_ = MPI_ERRHANDLER_NULL;
+};
 
 Communicator::Communicator(MPI_Comm borrowed) : handle(borrowed) {
   if (ask(MPI_Initialized, "MPI_Initialized") == 0)
@@ -67,24 +71,48 @@ Communicator::~Communicator() {
   MPI_Errhandler_free(&callers_handler_);
 }
 
-bool allows_threads() { return ask(MPI_Query_thread, "MPI_Query_thread") >= MPI_THREAD_FUNNELED; }
+std::vector<std::string> gather(const Communicator& communicator, const std::string& own) {
+  const int ranks = communicator.ranks;
+  const std::uint64_t own_size = own.size();
+  std::vector<std::uint64_t> all_sizes(ranks);
+  check(MPI_Allgather(&own_size, 1, MPI_UINT64_T, all_sizes.data(), 1, MPI_UINT64_T, communicator.handle),
+        "MPI_Allgather");
+  const std::uint64_t total = std::reduce(all_sizes.begin(), all_sizes.end());
+  std::vector<std::string> results(ranks);
+  if (total == 0) return results;
+  if (total > std::numeric_limits<int>::max()) {
+    throw Error("The ranks' totals come to " + std::to_string(total) +
+                " bytes; the limit is 2 GiB. Use fewer ranks or parameters.");
+  }
+  const std::vector<int> sizes(all_sizes.begin(), all_sizes.end());
+  std::vector<int> offsets(ranks);
+  std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
+  std::string all(total, '\0');
+  check(MPI_Allgatherv(own.data(), static_cast<int>(own_size), MPI_BYTE, all.data(), sizes.data(), offsets.data(),
+                       MPI_BYTE, communicator.handle),
+        "MPI_Allgatherv");
+  for (int rank = 0; rank < ranks; ++rank) results[rank] = all.substr(offsets[rank], sizes[rank]);
+  return results;
+}
 
-/// No call of MPI's can reach the ranks outside the communicator, but launchers say how many they started here.
-PlaceOnMachine::PlaceOnMachine(const Communicator& communicator) {
+}  // namespace
+
+ranks::Connect connect_through(MPI_Comm communicator) {
+  return [communicator]() -> ranks::Link {
+    const auto in_use = std::make_shared<const Communicator>(communicator);
+    return {in_use->rank, in_use->ranks, [in_use](const std::string& own) { return gather(*in_use, own); }};
+  };
+}
+
+ranks::Neighbours neighbours_in(MPI_Comm communicator) {
+  const Communicator in_use(communicator);
+  ranks::Neighbours found{.allows_threads = ask(MPI_Query_thread, "MPI_Query_thread") >= MPI_THREAD_FUNNELED};
   MPI_Comm machine = MPI_COMM_NULL;
-  check(MPI_Comm_split_type(communicator.handle, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine),
-        "MPI_Comm_split_type");
-  check(MPI_Comm_rank(machine, &rank), "MPI_Comm_rank");
-  check(MPI_Comm_size(machine, &ranks), "MPI_Comm_size");
+  check(MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine), "MPI_Comm_split_type");
+  check(MPI_Comm_rank(machine, &found.rank), "MPI_Comm_rank");
+  check(MPI_Comm_size(machine, &found.ranks), "MPI_Comm_size");
   check(MPI_Comm_free(&machine), "MPI_Comm_free");
-
-  const int launched = from_launcher(
-      {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"});
-  const int own =
-      from_launcher({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"});
-  if (launched <= ranks || own < 0) return;
-  rank = own;
-  ranks = launched;
+  return found;
 }
 
 }  // namespace montegrad::mpi

@@ -1,9 +1,9 @@
-#include "host/distributed/mpi/message.hpp"
+#include "host/distributed/ranks/message.hpp"
 
 #include <cstring>
 #include <type_traits>
 
-namespace montegrad::mpi {
+namespace montegrad::ranks {
 namespace {
 
 template <class Share, class Bytes>
@@ -58,4 +58,4 @@ detail::ShareState decode(std::string_view message) {
   return share;
 }
 
-}  // namespace montegrad::mpi
+}  // namespace montegrad::ranks
