@@ -6,6 +6,7 @@
 #include <bit>
 #include <chrono>
 
+#include "host/common/heartbeat.hpp"
 #include "kernels/simd/batches.hpp"
 
 namespace montegrad::detail {
@@ -69,7 +70,9 @@ void Engine::start(const engine::Partition& partition, const engine::Snapshots& 
 }
 
 void Engine::run(const kernels::Slice& slice, const backend::Resources& resources) {
+  Heartbeat::beat();
   const auto [totals, key] = build_.executable->run(slice, resources);
+  Heartbeat::count(slice.end - slice.begin, 0);
   kernels::Slice replayed = slice;
   if (build_.device == Device::gpu) replayed.end = 0;  // the caller's arrays are in device memory
   if (key != kernels::no_fault) {
@@ -86,30 +89,42 @@ void Engine::run(const kernels::Slice& slice, const backend::Resources& resource
 
 std::uint64_t Engine::run_share(const engine::Partition::Bounds& share, const RunOptions& options) {
   using Clock = std::chrono::steady_clock;
-  constexpr auto short_wait = std::chrono::milliseconds(50);
   const engine::Partition& partition = current_;
   const backend::Resources resources{.threads = options.threads};
-  // Slices never change the result. For a callback's sake they start as short as keeps the device busy.
-  std::uint64_t length = !options.on_progress ? kernels::max_slice_samples
-                                              : std::max(build_.executable->samples_to_fill(partition.grain, resources),
-                                                         2 * partition.grain.shortest_segment);
+  const bool is_watched = options.on_progress || Heartbeat::is_heard();
+  // Slices never change the result. For a watcher's sake they start as short as keeps the device busy, or as is known
+  // to be quick.
+  const std::uint64_t shortest =
+      std::max(build_.executable->samples_to_fill(partition.grain, resources), 2 * partition.grain.shortest_segment);
+  std::uint64_t length = !is_watched           ? kernels::max_slice_samples
+                         : options.on_progress ? shortest
+                                               : std::max(shortest, samples_in_a_beat(options.threads));
   std::uint64_t done = share.begin;
   while (done < share.end) {
     std::uint64_t segment = share.segment;
-    if (options.on_progress) {
+    if (options.on_progress || (is_watched && length < share.end - share.begin)) {
       constexpr int for_an_error = 32;  // segments, in case the run stops after this slice
       segment = std::clamp(std::bit_floor(length / for_an_error), partition.grain.shortest_segment, segment);
       while (done % segment != 0) segment /= 2;
     }
     const kernels::Slice slice = partition.slice(options.seed, done, std::min(length, share.end - done), segment);
-    const Clock::time_point started = options.on_progress ? Clock::now() : Clock::time_point();
+    const Clock::time_point started = is_watched ? Clock::now() : Clock::time_point();
     run(slice, resources);
     done = slice.end;
-    if (!options.on_progress) continue;
-    if (Clock::now() - started < short_wait) length = 2 * (slice.end - slice.begin);
-    if (!options.on_progress({done - share.begin, share.end - share.begin})) break;
+    if (!is_watched) continue;
+    const std::uint64_t ran = slice.end - slice.begin;
+    const double beats = (Clock::now() - started) / std::chrono::duration<double>(Heartbeat::period);
+    pace_ = {static_cast<double>(ran) / std::max(beats, 1e-6), options.threads};
+    length = std::max(shortest, samples_in_a_beat(options.threads));
+    if (options.on_progress) length = std::min(length, std::max(shortest, 2 * ran));
+    if (options.on_progress && !options.on_progress({done - share.begin, share.end - share.begin})) break;
   }
   return done;
+}
+
+std::uint64_t Engine::samples_in_a_beat(int threads) const {
+  if (threads != pace_.threads) return 0;
+  return std::bit_ceil(static_cast<std::uint64_t>(std::min<double>(pace_.samples, kernels::max_slice_samples)));
 }
 
 Estimate Engine::finish(std::uint64_t samples_done, const RunOptions& options) {

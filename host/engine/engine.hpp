@@ -65,6 +65,13 @@ class Engine {
   engine::Fingerprints& fingerprints() { return fingerprints_; }
 
  private:
+  /// As far as the last slice shows. It is 0 if that had other threads.
+  std::uint64_t samples_in_a_beat(int threads) const;
+
+  struct Pace {
+    double samples = 0;
+    int threads = 0;
+  } pace_;
   TracedModel traced_;
   engine::Build build_;
   engine::Hoisted hoisted_;

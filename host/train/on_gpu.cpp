@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "host/backends/cuda/arrays/machine.hpp"
+#include "host/common/heartbeat.hpp"
 #include "host/engine/engines.hpp"
 #include "host/programs/seeds.hpp"
 #include "kernels/cuda/array_launch.hpp"
@@ -195,23 +196,32 @@ Engine* start_on_gpu(Engines& engines, const RunOptions& options, const Optimize
 
 }  // namespace
 
-std::vector<Statistic> take_steps_on_gpu(const Program& program, const RunOptions& options, int most, double direction,
-                                         const std::function<std::optional<double>(int)>& scale_of,
-                                         OptimizerState& optimizer) {
+GpuHistory take_steps_on_gpu(const Program& program, const RunOptions& options, int most, double direction,
+                             const std::function<std::optional<double>(int)>& scale_of, OptimizerState& optimizer) {
   using Clock = std::chrono::steady_clock;
-  constexpr auto short_wait = std::chrono::milliseconds(100);
+  constexpr std::chrono::duration<double> short_wait = 2 * Heartbeat::period;
   constexpr std::uint64_t most_logged = 1 << 21;
   const int longest_burst = static_cast<int>(std::clamp<std::uint64_t>(most_logged / (options.samples | 1), 1, 4096));
   Engines& engines = *Access::engines(program);
-  std::vector<Statistic> values;
-  if (Access::composite(program) || engines.main().reporter().layout().value_only) return values;
+  GpuHistory taken;
+  std::vector<Statistic>& values = taken.values;
+  if (Access::composite(program) || engines.main().reporter().layout().value_only) return taken;
   std::optional<GpuSteps> steps;
   std::uint64_t seed = options.seed;
   const auto may_stay = [&] {
     const Engine::Turn turn(engines.main());
     return start_on_gpu(engines, options, optimizer) != nullptr;
   };
-  if (most < 2 || program.device() != Device::gpu || !may_stay()) return values;
+  if (most < 2 || program.device() != Device::gpu || !may_stay()) return taken;
+  const auto is_interrupted = [&](std::size_t more_steps) {
+    Heartbeat::count(more_steps * options.samples, more_steps);
+    try {
+      Heartbeat::beat();
+    } catch (...) {
+      taken.interruption = std::current_exception();
+    }
+    return taken.interruption != nullptr;
+  };
 
   for (int burst = 16;;) {
     std::vector<double> scales;
@@ -228,11 +238,12 @@ std::vector<Statistic> take_steps_on_gpu(const Program& program, const RunOption
                     optimizer.moving(engine->reporter().layout()), direction);
     }
     const Clock::time_point started = Clock::now();
-    if (engine == nullptr || !steps || !steps->take(scales, seed, values)) {
+    if (engine == nullptr || !steps || !steps->take(scales, seed, values) || is_interrupted(scales.size())) {
       if (steps) steps->hand_over(optimizer, static_cast<int>(values.size()));
-      return values;
+      return taken;
     }
-    if (Clock::now() - started < short_wait) burst = std::min(4 * burst, longest_burst);
+    const double growth = std::min(short_wait / (Clock::now() - started), 16.0);
+    burst = std::clamp(static_cast<int>(growth * burst), 1, longest_burst);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "host/common/heartbeat.hpp"
 #include "host/composite/composite.hpp"
 #include "host/programs/seeds.hpp"
 #include "host/programs/steps.hpp"
@@ -111,9 +112,10 @@ void Training::begin_on_gpu(int last) {
   };
   const bool shares_minibatch = Access::engines(*team.program)->main().build().schedule->symbols().has_minibatch();
   const RunOptions run{.samples = options.samples, .seed = seed_, .threads = options.threads};
-  for (const Statistic& value :
-       take_steps_on_gpu(*team.program, run, last - steps_done(), direction_, scale_ahead, optimizer))
-    note(shares_minibatch ? with_error_from_neighbours(value.mean) : value);
+  const GpuHistory taken =
+      take_steps_on_gpu(*team.program, run, last - steps_done(), direction_, scale_ahead, optimizer);
+  for (const Statistic& value : taken.values) note(shares_minibatch ? with_error_from_neighbours(value.mean) : value);
+  if (taken.interruption) std::rethrow_exception(taken.interruption);
 }
 
 void Training::run_until(int last) {
@@ -124,6 +126,7 @@ void Training::run_until(int last) {
   while (steps_done() < last && !is_done()) {
     const Estimate estimate = take_step();
     note(estimate.value());
+    Heartbeat::count(0, 1);
     for (std::size_t k = 0; k < logs.size(); ++k) {
       const Output& output = options.logged[k];
       for (int i = 0; i < estimate.output_size(output); ++i) logs[k].push_back(estimate.output(output, i).value().mean);
