@@ -23,6 +23,12 @@ bool is_scored_against_a_guess(const ir::DrawInfo& draw, const BaselineSpec& bas
   return draw.chosen == Estimator::score && !draw.has_own_term && (draw.has_critic || baseline.kind == Kind::constant);
 }
 
+/// A guess is at the costs as the user wrote them, with any terms that the draw does not affect.
+bool may_split_costs(const Graph& graph, const BaselineSpec& baseline) {
+  return std::ranges::none_of(graph.symbols->draws,
+                              [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, baseline); });
+}
+
 /// Under enumeration a scored draw is credited once for each combination, so one guess at its costs fits none.
 void check_baselines_under_enumeration(const PreparedGraph& model) {
   for (const ir::DrawInfo& draw : model.graph.symbols->draws) {
@@ -72,11 +78,8 @@ void prepare_settled(PreparedGraph& model, const Watcher& watch) {
   Graph& graph = model.graph;
   const BaselineSpec& baseline = model.baseline;
   const auto step = stepper(model.graph, watch);
-  if (std::ranges::count(graph.nodes, Op::contrast, &Node::op) > 0) {
-    const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, baseline); };
-    step("add_contrasts",
-         add_contrasts(std::ranges::any_of(graph.symbols->draws, has_guess) ? graph : split_costs(graph)));
-  }
+  if (std::ranges::count(graph.nodes, Op::contrast, &Node::op) > 0)
+    step("add_contrasts", add_contrasts(may_split_costs(graph, baseline) ? split_costs(graph) : graph));
   step("place_checks", place_checks(graph));
   const std::vector<Place> logs_of_inputs = find_logs_of_inputs(graph);
   step("keep_exact_logs", keep_exact_logs(std::exchange(graph, {})));
@@ -130,11 +133,9 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   step("guard_roots", guard_roots(std::exchange(graph, {})));
   step("break_ties", break_ties(std::exchange(graph, {})));
   if (tuning.roll_rows) step("roll_rows", roll_rows(std::exchange(graph, {})));
-  // A guess is at the costs as the user wrote them, with any terms that the draw does not affect.
-  const auto has_guess = [&](const ir::DrawInfo& draw) { return is_scored_against_a_guess(draw, model.baseline); };
   const bool is_forward = model.forward_weights != none;
   // In forward mode, every tangent would replay a loop that held a cost.
-  if (std::ranges::none_of(graph.symbols->draws, has_guess) && (!is_forward || has_scores(graph)))
+  if (may_split_costs(graph, model.baseline) && (!is_forward || has_scores(graph)))
     step("split_costs", split_costs(graph));
   step("assign_credit", assign_credit(graph));
   if (is_forward)

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "host/ir/analysis.hpp"
+#include "host/ir/canonical.hpp"
 #include "host/trace/input_state.hpp"
 
 namespace montegrad::trace {
@@ -66,7 +67,7 @@ Trace record(const std::function<void()>& model, const CompileOptions& options) 
         "The model threw \"{}\" while it was being traced; it must return. Nothing was compiled.", error.what())));
   }
   refuse_what_was_abandoned(tracer);
-  return {std::move(tracer.b).finish(), std::move(tracer.inputs), std::move(tracer.series),
+  return {ir::in_canonical_order(std::move(tracer.b).finish()), std::move(tracer.inputs), std::move(tracer.series),
           std::move(tracer.quantiles)};
 }
 

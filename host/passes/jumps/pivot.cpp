@@ -235,12 +235,18 @@ bool Responses::is_read_a_step_at_a_time(LoopId loop) {
 
 Id Responses::first_cause(Id id) {
   const auto is_spoiled = [&](Id x) { return of(x).kind == Kind::other || of(x).may_cancel; };
+  // In a loop, an early node may only inherit the fault from a later one of the step before.
+  const auto innocence = [&](Id x) {
+    const std::vector<Id> inputs = inputs_of(x);
+    const bool is_shift = (s_[x].op == Op::add || s_[x].op == Op::sub) && !(moves(s_[x][0]) && moves(s_[x][1]));
+    return std::tuple(std::ranges::any_of(inputs, is_spoiled), is_shift, x);
+  };
   std::unordered_set<Id> seen{id};
   Id cause = id;
   for (std::vector<Id> waiting{id}; !waiting.empty();) {
     const Id at = waiting.back();
     waiting.pop_back();
-    cause = std::min(cause, s_[at].op == Op::carried ? cause : at);
+    if (s_[at].op != Op::carried && innocence(at) < innocence(cause)) cause = at;
     for (const Id x : s_[at].op == Op::carried ? std::vector(s_[at].operands) : inputs_of(at)) {
       if (is_spoiled(x) && seen.insert(x).second) waiting.push_back(x);
     }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/ir/graph.hpp"
+
+namespace montegrad::ir {
+
+/// The same nodes, in an order that does not depend on which operand a language evaluates first. The order decides how
+/// the terms of a derivative are summed, so this gives g++, clang and Python the same bits.
+Graph in_canonical_order(Graph graph);
+
+}  // namespace montegrad::ir
