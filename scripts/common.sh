@@ -11,7 +11,7 @@ declare -A packages=(
   [packaging]="git file dpkg-dev"
   [clang]="clang-22 libomp-22-dev libclang-rt-22-dev"
   [lint]="clang-format-22 clang-tidy-22 libomp-22-dev shellcheck git python3-venv"
-  [python]="python3-venv"
+  [python]="python3-venv python3-dev"
 )
 
 # need GROUP...: installs what is missing of these groups of packages. Without apt it names them, and goes on.
@@ -46,6 +46,13 @@ need_python() {
 configure() {
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   cmake -S "$root" -B "$build" --log-level=WARNING "$@" >/dev/null
+}
+
+# configure_with_python [CMAKE_ARGUMENT...]: the same, with the Python package and what its tests need.
+configure_with_python() {
+  need python
+  need_python "$root/.venv-python" -r "$root/tests/python/requirements.txt"
+  configure -DMONTEGRAD_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$root/.venv-python/bin/python" "$@"
 }
 
 # Configures the build with CUDA, or says what is missing.

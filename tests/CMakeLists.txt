@@ -106,6 +106,10 @@ if(MONTEGRAD_WITH_MPI)
   endif()
 endif()
 
+if(MONTEGRAD_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
 function(add_packaging_test case)
   add_test(NAME Packaging.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/check ${case} ${PROJECT_BINARY_DIR} ${ARGN})
   # Installing writes a manifest in the build folder.

@@ -8,17 +8,9 @@
 
 #include "host/common/access.hpp"
 #include "host/solver/descent.hpp"
+#include "host/solver/solution_state.hpp"
 
 namespace montegrad {
-
-struct detail::SolutionState {
-  Estimate estimate;
-  std::vector<ResultLayout::Parameter> parameters;
-  std::vector<Statistic> fitted;
-  std::vector<std::string> warnings;
-  int steps = 0;
-  bool converged = false;
-};
 
 namespace solver {
 namespace {

@@ -98,6 +98,10 @@ struct EstimateState {
   bool shares_minibatch = false;  // whose noise the value's error then lacks
 };
 
+/// What an estimate prints. A label with no statistic is a line of its own.
+using TableRow = std::pair<std::string, const Statistic*>;
+std::vector<TableRow> rows_of(const EstimateState& state);
+
 /// The objective, if there is one, and then each element of each output.
 std::vector<Estimate> all_results(const Estimate& estimate);
 

@@ -11,7 +11,6 @@ namespace {
 
 constexpr int max_rows = 16;  // for each parameter, and for the Hessian, each output and the draws
 
-/// A label with no statistic is a line of its own.
 class Rows {
  public:
   void add_result(const detail::ResultLayout& layout, const std::string& name, std::span<const Statistic> result) {
@@ -31,15 +30,7 @@ class Rows {
     if (count > max_rows) rows_.emplace_back(fmt::format("and {} more", count - max_rows), nullptr);
   }
 
-  void print(std::ostream& out) const {
-    std::size_t width = 0;
-    for (const auto& row : rows_) width = std::max(width, row.first.size());
-    out << fmt::format("{:{}} {:>13} {:>11}\n", "", width, "mean", "std error");
-    for (const auto& [label, s] : rows_) {
-      out << (s == nullptr ? label : fmt::format("{:{}} {:>13.6g} {:>11.2g}", label, width, s->mean, s->std_error))
-          << '\n';
-    }
-  }
+  std::vector<detail::TableRow> take() { return std::move(rows_); }
 
  private:
   void add_elements(const std::string& prefix, const detail::InputState& param, const Statistic* first) {
@@ -64,7 +55,7 @@ class Rows {
     note_rest(count);
   }
 
-  std::vector<std::pair<std::string, const Statistic*>> rows_;
+  std::vector<detail::TableRow> rows_;
 };
 
 }  // namespace
@@ -78,8 +69,7 @@ std::ostream& operator<<(std::ostream& out, const DrawReport& draw) {
                             draw.reason);
 }
 
-std::ostream& operator<<(std::ostream& out, const Estimate& estimate) {
-  const detail::EstimateState& state = detail::Access::state(estimate)->whole();
+std::vector<detail::TableRow> detail::rows_of(const EstimateState& state) {
   const detail::ResultLayout& layout = *state.layout;
   Rows rows;
   rows.add_result(layout, state.name, state.statistics);
@@ -90,7 +80,19 @@ std::ostream& operator<<(std::ostream& out, const Estimate& estimate) {
     }
     rows.note_rest(output.size);
   }
-  rows.print(out);
+  return rows.take();
+}
+
+std::ostream& operator<<(std::ostream& out, const Estimate& estimate) {
+  const detail::EstimateState& state = detail::Access::state(estimate)->whole();
+  const detail::ResultLayout& layout = *state.layout;
+  const std::vector<detail::TableRow> rows = rows_of(state);
+  std::size_t width = 0;
+  for (const auto& row : rows) width = std::max(width, row.first.size());
+  out << fmt::format("{:{}} {:>13} {:>11}\n", "", width, "mean", "std error");
+  for (const auto& [label, s] : rows)
+    out << (s == nullptr ? label : fmt::format("{:{}} {:>13.6g} {:>11.2g}", label, width, s->mean, s->std_error))
+        << '\n';
   out << fmt::format("{} samples on {}\n", state.samples, layout.device_name);
   const int draws = static_cast<int>(layout.draws.size());
   for (int i = 0; i < std::min(draws, max_rows); ++i) out << layout.draws[i] << '\n';

@@ -77,6 +77,8 @@ bool detail::is_unbounded(Real x) {
 
 Real custom_derivative(Real value, std::initializer_list<Partial> partials) { return attached(value, partials, false); }
 
+Real trace::with_partials(Real value, const std::vector<Partial>& partials) { return attached(value, partials, false); }
+
 Real implicit::value(Real found, const std::function<std::vector<Partial>(Real)>& partials_at) {
   const Real first_order = attached(found, partials_at(found), false);
   return Tracer::current().second_order ? attached(found, partials_at(first_order), true) : first_order;

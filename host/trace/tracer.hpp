@@ -166,6 +166,9 @@ Result apply_at(Place place, Op op, const Operand&... operands) {
 /// The same for an elementwise operation on two vectors.
 Vector apply_elementwise(Op op, const Vector& a, const Vector& b);
 
+/// custom_derivative, for a count of partials that is known only at run time.
+Real with_partials(Real value, const std::vector<Partial>& partials);
+
 /// search_sorted, with no check of the order.
 Int search(const Vector& ascending, Real x);
 

@@ -32,7 +32,7 @@ std::ostream& operator<<(std::ostream& out, const Comparison& comparison);
 
 namespace detail {
 Comparison compare(const std::function<void()>& model, const CompileOptions& options, const RunOptions& run);
-}
+}  // namespace detail
 
 /// Runs the model under each estimator, treatment of jumps, baseline and sampling that applies to it, eight times with
 /// `run.samples`. `options` gives the device and precision. It calls the model once for each setting.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <tuple>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "montegrad/inputs.hpp"
@@ -50,6 +51,15 @@ class StateRefs {
   template <class... T>
   void add(std::tuple<T...>& values) {
     std::apply([this](auto&... value) { (this->add(value), ...); }, values);
+  }
+  // These two are for a state whose form is known only at run time, as in Python.
+  template <class... T>
+  void add(std::variant<T...>& value) {
+    std::visit([this](auto& held) { this->add(held); }, value);
+  }
+  template <class... T>
+  void add(std::vector<std::variant<T...>>& values) {
+    for (auto& value : values) add(value);
   }
 
   std::vector<std::pair<Handle*, int>> handles_;  // each with its element type

@@ -34,7 +34,7 @@ class Program {
 
 namespace detail {
 mpi::Program compile_on_ranks(MPI_Comm communicator, const std::function<void()>& model, CompileOptions options);
-}
+}  // namespace detail
 
 namespace mpi {
 

@@ -167,7 +167,7 @@ MONTEGRAD_BY_REFERENCE(/)
 namespace detail {
 template <class T>
 concept Arithmetic = std::same_as<T, Real> || std::same_as<T, Int> || std::same_as<T, Vector>;
-}
+}  // namespace detail
 
 template <detail::Arithmetic T, class U>
 T& operator+=(T& a, const U& b) {

@@ -98,6 +98,11 @@ Paths paths_in(const char* variable) {
 Paths toolkit_roots() {
   Paths roots = paths_in("CUDA_HOME");
   extend(roots, paths_in("CUDA_PATH"));
+  // In a Python package, the folder above this code is where pip put NVIDIA's too.
+  if (Dl_info self{}; dladdr(reinterpret_cast<void*>(&toolkit_roots), &self) != 0) {
+    const fs::path above = fs::path(self.dli_fname).parent_path().parent_path();
+    if (above.is_absolute() && is_there(above / "nvidia")) roots.push_back(above);
+  }
   roots.emplace_back(MONTEGRAD_CUDA_ROOT);
   for (const char* variable : {"CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH"}) extend(roots, paths_in(variable));
   for (const fs::path& programs : paths_in("PATH")) {

@@ -1,0 +1,58 @@
+"""A program as a function of its inputs, which is what PyTorch and JAX need."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Floats
+from ._errors import described, fail, instance
+from ._inputs import Input, Param
+from ._program import Runnable
+
+_turn = threading.RLock()  # the inputs hold the given values only for the call
+
+
+class EstimateWarning(RuntimeWarning):
+    """One of an estimate's warnings, where the caller gets no `Estimate` to read it from."""
+
+
+def inputs_of(program: Runnable, values: Mapping[Any, Any]) -> list[Input[Any]]:
+    if not isinstance(program, Runnable):
+        fail(f"the program is {described(program)}; it must be what compile returned.")
+    inputs = [
+        instance(key, Input, "a key of the inputs") for key in instance(values, dict, "inputs")
+    ]
+    for key in inputs:
+        key._require_shape(tuple(np.shape(values[key])))
+    return inputs
+
+
+def refuse_gradient(data: Input[Any]) -> None:
+    fail(f"a gradient is wanted in {data.name()}, which is Data and has none. Make it a Param.")
+
+
+def value_and_gradients(
+    program: Runnable, given: Iterable[tuple[Input[Any], Any]], run: Mapping[str, Any]
+) -> tuple[float, list[Floats]]:
+    """The gradient in Data is zero. Each input is left as it was."""
+    pairs = list(given)
+    with _turn:
+        before = [(key, key.get()) for key, _ in pairs]
+        try:
+            for key, value in pairs:
+                key.set(value)
+            estimate = program.estimate(**run)
+        finally:
+            for key, value in before:
+                key.set(value)
+    for warning in estimate.warnings():
+        warnings.warn(warning, EstimateWarning, stacklevel=2)
+    return estimate.value().mean, [
+        np.array(estimate.grad(key).mean) if isinstance(key, Param) else np.zeros(key.shape)
+        for key, _ in pairs
+    ]
