@@ -33,6 +33,10 @@ target_compile_definitions(montegrad PRIVATE MONTEGRAD_INSIDE EIGEN_DONT_PARALLE
 target_include_directories(montegrad SYSTEM PRIVATE ${MONTEGRAD_XXHASH_INCLUDE_DIR})
 list(APPEND MONTEGRAD_DEPENDENCIES fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Boost::headers>
   $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+if(MONTEGRAD_XBYAK_INCLUDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_definitions(montegrad PRIVATE MONTEGRAD_WITH_XBYAK)
+  target_include_directories(montegrad SYSTEM PRIVATE ${MONTEGRAD_XBYAK_INCLUDE_DIR})
+endif()
 target_link_libraries(montegrad PRIVATE ${MONTEGRAD_DEPENDENCIES})
 target_compile_options(montegrad PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-fno-math-errno>")
 

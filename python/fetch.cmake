@@ -13,14 +13,15 @@ function(fetch_packages name)
 endfunction()
 
 set(lacks_a_library OFF)
-foreach(header hwy/highway.h fmt/core.h xxhash.h boost/version.hpp eigen3/Eigen/Core nlohmann/json.hpp)
+foreach(header hwy/highway.h fmt/core.h xxhash.h boost/version.hpp eigen3/Eigen/Core nlohmann/json.hpp xbyak/xbyak.h)
   find_path(found_${header} ${header} NO_CACHE)
   if(NOT found_${header})
     set(lacks_a_library ON)
   endif()
 endforeach()
 if(MONTEGRAD_FETCH AND (lacks_a_library OR NOT MONTEGRAD_FETCH STREQUAL "AUTO"))
-  fetch_packages(libraries libhwy==1.1.0 fmt==9.1.0 xxhash==0.8.2 libboost-headers==1.83.0 eigen==3.4.0 nlohmann_json==3.12.0)
+  fetch_packages(libraries libhwy==1.1.0 fmt==9.1.0 xxhash==0.8.2 libboost-headers==1.83.0 eigen==3.4.0
+    nlohmann_json==3.12.0 xbyak==7.37)
   list(PREPEND CMAKE_PREFIX_PATH ${fetched})
   # That package of Boost has no CMake files.
   add_library(Boost::headers INTERFACE IMPORTED)

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${MONTEGRAD_BUILD_DIR:-$root/build}
 
 declare -A packages=(
-  [build]="g++ cmake ninja-build libhwy-dev libfmt-dev libxxhash-dev libboost-dev libeigen3-dev nlohmann-json3-dev libgtest-dev libbenchmark-dev libzstd-dev"
+  [build]="g++ cmake ninja-build libhwy-dev libxbyak-dev libfmt-dev libxxhash-dev libboost-dev libeigen3-dev nlohmann-json3-dev libgtest-dev libbenchmark-dev libzstd-dev"
   [mpi]="libopenmpi-dev openmpi-bin"
   [packaging]="git file dpkg-dev"
   [clang]="clang-22 libomp-22-dev libclang-rt-22-dev"

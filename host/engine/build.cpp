@@ -19,7 +19,8 @@ constexpr passes::Tuning gpu_tuning{.loops = {.max_tangents = 16}, .roll_rows = 
 constexpr passes::Tuning cpu_tuning{.loops = {.max_tangents = 6, .tape_functions = true},
                                     .roll_rows = true,
                                     .block_rows = true,
-                                    .split_long_sums = true};
+                                    .split_long_sums = true,
+                                    .for_strands = true};
 constexpr passes::Tuning reference_tuning{.least_whole_matrix = 0};
 // With few samples, a tape is small.
 constexpr passes::Tuning array_tuning{.loops = {.tape_functions = true, .longest_tape = 1 << 16},

@@ -7,10 +7,7 @@
 namespace montegrad::ir {
 namespace {
 
-/// A frozen density finds its draw's own by coming after it.
-bool is_anchor(Op op) {
-  return has(op, trait::per_sample) || has(op, trait::effect) || has(op, trait::stays) || op == Op::frozen_density;
-}
+bool is_anchor(Op op) { return has(op, trait::per_sample | trait::effect | trait::stays); }
 
 std::size_t earlier_operands(const Node& node) { return node.op == Op::carried ? 1 : node.operands.size(); }
 
@@ -64,7 +61,10 @@ Graph in_canonical_order(Graph graph) {
   }
   for (Loop& loop : graph.loops)
     std::ranges::sort(loop.body, {}, [&](Id id) { return std::pair(anchor[id], rank[id]); });
+  return renumbered(std::move(graph));
+}
 
+Graph renumbered(Graph graph) {
   std::vector<Id> order, moved(graph.size(), none);
   list_region(graph, top, order);
   std::vector<Node> nodes;
@@ -75,6 +75,7 @@ Graph in_canonical_order(Graph graph) {
   for (Loop& loop : graph.loops) {
     for (Id* id : {&loop.index, &loop.node, &loop.running, &loop.trips}) follow(*id);
     for (std::vector<Id>* ids : {&loop.carried, &loop.body}) std::ranges::for_each(*ids, follow);
+    for (LongSum& sum : loop.long_sums) follow(sum.high), follow(sum.low);
   }
   graph.nodes = std::move(nodes);
   return graph;

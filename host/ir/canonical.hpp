@@ -8,4 +8,7 @@ namespace montegrad::ir {
 /// the terms of a derivative are summed, so this gives g++, clang and Python the same bits.
 Graph in_canonical_order(Graph graph);
 
+/// The same nodes, numbered as its regions now list them.
+Graph renumbered(Graph graph);
+
 }  // namespace montegrad::ir

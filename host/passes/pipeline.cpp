@@ -146,8 +146,10 @@ Differentiated lower(const PreparedGraph& model, const Tuning& tuning, const Wat
   step("differentiate", std::move(result.graph));
   if (largest_matrix(graph) > 0) step("expand_matrices", expand_matrices(graph, tuning.least_whole_matrix));
   if (tuning.split_recurrences) step("split_recurrences", split_recurrences(std::exchange(graph, {})));
+  if (tuning.for_strands) step("carry_totals", carry_totals(std::exchange(graph, {})));
   step("fuse_products", fuse_products(graph));
   if (tuning.split_long_sums) step("split_long_sums", split_long_sums(std::exchange(graph, {})));
+  if (tuning.for_strands) step("gather_cheap_work", gather_cheap_work(std::exchange(graph, {})));
   result.graph = std::move(graph);
   return result;
 }

@@ -52,6 +52,7 @@ struct Tuning {
   bool block_rows = false;
   bool split_recurrences = false;
   bool split_long_sums = false;
+  bool for_strands = false;  // of cheap operations, which the CPU fuses
   int least_whole_matrix = std::numeric_limits<int>::max();
 };
 

@@ -10,6 +10,7 @@ if(NOT TARGET Boost::headers)
 endif()
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(nlohmann_json 3.9 CONFIG REQUIRED)
+find_path(MONTEGRAD_XBYAK_INCLUDE_DIR xbyak/xbyak.h)  # without it the CPU only interprets, for the same bits
 find_path(MONTEGRAD_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 set(MONTEGRAD_WITH_CUDA OFF)

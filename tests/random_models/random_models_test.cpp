@@ -128,6 +128,19 @@ TEST_P(RandomModelFamily, AgreesWithTheOracle) {
   EXPECT_LE(refused, count / 4);
 }
 
+TEST_P(RandomModelFamily, HasTheSameBitsInMachineCode) {
+  for (unsigned seed = 0; seed < models_wanted(60); ++seed) {
+    const Model model = generate(seed, GetParam());
+    const auto run = [&](const char* is_native) {
+      const support::Environment setting("MONTEGRAD_NATIVE", is_native);
+      const Precision precision = model.float64 ? Precision::float64 : Precision::float32;
+      const auto compiled = compile_model(model, {.device = mg::Device::cpu, .precision = precision}, seed);
+      return compiled ? estimate(*compiled, 2000, seed) : Statistics(parameters + 1);
+    };
+    ASSERT_EQ(difference(run("1"), run("0"), 0, 0), "") << "Seed " << seed << '\n' << print(model);
+  }
+}
+
 TEST(RandomModelScreen, FindsAndShrinksAPlantedFault) {
   const auto fails = [](const Model& model) {
     Model other = model;

@@ -161,12 +161,12 @@ mg::Program on_cpu(const Model& model, mg::CompileOptions options) {
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe)
-OnlyPlan::OnlyPlan(const char* plan) {
-  if (const char* before = std::getenv("MONTEGRAD_PLAN")) before_ = before;
-  setenv("MONTEGRAD_PLAN", plan, 1);
+Environment::Environment(const char* name, const char* value) : name_(name) {
+  if (const char* before = std::getenv(name)) before_ = before;
+  setenv(name, value, 1);
 }
 
-OnlyPlan::~OnlyPlan() { setenv("MONTEGRAD_PLAN", before_.c_str(), 1); }
+Environment::~Environment() { setenv(name_, before_.c_str(), 1); }
 // NOLINTEND(concurrency-mt-unsafe)
 
 bool gpu_is_simulated() {

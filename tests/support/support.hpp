@@ -76,16 +76,22 @@ double coverage(const mg::Program& program, const Reader& read, const std::vecto
 
 mg::Program on_cpu(const Model& model, mg::CompileOptions options = {});
 
-/// While it lives, programs are compiled for this plan alone: "lanes" or "arrays".
-class OnlyPlan {
+/// Sets a variable while it lives. One that had no value is left empty.
+class Environment {
  public:
-  explicit OnlyPlan(const char* plan);
-  OnlyPlan(const OnlyPlan&) = delete;
-  OnlyPlan& operator=(const OnlyPlan&) = delete;
-  ~OnlyPlan();
+  Environment(const char* name, const char* value);
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
+  ~Environment();
 
  private:
+  const char* name_;
   std::string before_;
+};
+
+/// While it lives, programs are compiled for this plan alone: "lanes" or "arrays".
+struct OnlyPlan : Environment {
+  explicit OnlyPlan(const char* plan) : Environment("MONTEGRAD_PLAN", plan) {}
 };
 
 /// As it is under scripts/simulate-gpu, where it is too slow for millions of samples.

@@ -1,6 +1,7 @@
 #include "host/backends/cpu/batch_stage.hpp"
 
-#include "host/backends/cpu/memory.hpp"
+#include "host/backends/cpu/native/native.hpp"
+#include "host/backends/cpu/tiles/memory.hpp"
 #include "host/ir/operands.hpp"
 
 namespace montegrad::cpu {
@@ -20,6 +21,7 @@ struct BatchStage::State {
   const ir::Schedule& schedule;
   Code code;
   int widest = widest_batch_tile(code);
+  NativeCode native{code, true};
   Uniforms<double> uniforms{code};
   TileMemory<double> memory{code, uniforms, widest};
 };
@@ -53,6 +55,7 @@ void BatchStage::run(const BatchRows& rows) {
     memory.set_lanes(lanes);
     std::ranges::fill(memory.rows(), 0);  // for the lanes that have no batch
   }
+  const auto instructions = state_->native.instructions(lanes);
   tile.row_width = state_->schedule.symbols().row_width();
   tile.output_step = rows.column_step;
   for (int first = 0; first < batches; first += lanes) {
@@ -60,7 +63,7 @@ void BatchStage::run(const BatchRows& rows) {
     tile.batch_totals = rows.totals.data() + first * tile.row_width;
     tile.outputs = rows.outputs + first;
     std::copy_n(&rows.weights[first], tile.end, at<double>(tile, state_->code.weights));
-    memory.run();
+    memory.run(instructions);
   }
 }
 

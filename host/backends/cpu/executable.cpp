@@ -5,8 +5,9 @@
 #include <atomic>
 #include <bit>
 
-#include "host/backends/cpu/memory.hpp"
+#include "host/backends/cpu/native/native.hpp"
 #include "host/backends/cpu/threads.hpp"
+#include "host/backends/cpu/tiles/memory.hpp"
 #include "host/ir/limits.hpp"
 #include "kernels/simd/routines.hpp"
 
@@ -41,6 +42,7 @@ class Cpu : public backend::Executable {
   explicit Cpu(const ir::Schedule& schedule)
       : schedule_(schedule),
         code_(generate_for_samples(schedule)),
+        native_(code_, sizeof(T) == 8),
         widest_(widest_tile(code_, sizeof(T))),
         uniforms_(code_) {
     ir::require_sample_memory((code_.rows + code_.tape_rows) * std::int64_t{sizeof(T)},
@@ -74,6 +76,7 @@ class Cpu : public backend::Executable {
     threads = static_cast<int>(std::min<u64>(threads, end_turn - first_turn));
     while (std::ssize(workers_) < threads) workers_.push_back(std::make_unique<Worker>(code_, uniforms_, widest_));
 
+    const std::span<const simd::Instruction> instructions = native_.instructions(lanes);
     std::atomic<u64> next_turn = first_turn;
     std::atomic<u64> fault = kernels::no_fault;
     const auto work = [&](Worker& worker) {
@@ -81,8 +84,8 @@ class Cpu : public backend::Executable {
       // Turns are taken in order and always finished, so the least fault is found even though the rest are skipped.
       for (u64 turn = 0; fault == kernels::no_fault && (turn = next_turn++) < end_turn;) {
         lower_to(fault,
-                 worker.sum(slice, std::max(turn * per_turn, slice.begin), std::min((turn + 1) * per_turn, slice.end),
-                            schedule_.symbols().row_width(), totals_));
+                 worker.sum(instructions, slice, std::max(turn * per_turn, slice.begin),
+                            std::min((turn + 1) * per_turn, slice.end), schedule_.symbols().row_width(), totals_));
       }
     };
     on_threads(threads, [&](int thread) { work(*workers_[thread]); });
@@ -95,7 +98,8 @@ class Cpu : public backend::Executable {
     using TileMemory<T>::TileMemory;
     using TileMemory<T>::tile;
 
-    u64 sum(const kernels::Slice& slice, u64 begin, u64 end, int width, std::span<double> totals) {
+    u64 sum(std::span<const simd::Instruction> instructions, const kernels::Slice& slice, u64 begin, u64 end, int width,
+            std::span<double> totals) {
       const u64 first_row = (begin - origin(slice)) / slice.segment;
       const u64 rows = (end - 1 - origin(slice)) / slice.segment + 1 - first_row;
       double* row = totals.data() + first_row * width;
@@ -112,7 +116,7 @@ class Cpu : public backend::Executable {
         tile.begin = static_cast<int>(std::max(first, begin) - first);
         tile.end = static_cast<int>(std::min<u64>(end - first, tile.lanes));
         ++tile.serial;
-        this->run();
+        this->run(instructions);
       }
       if (is_staged) std::copy_n(tile.totals, rows * width, row);
       return tile.fault;
@@ -124,6 +128,7 @@ class Cpu : public backend::Executable {
 
   const ir::Schedule& schedule_;
   Code code_;
+  NativeCode native_;
   int widest_;
   Uniforms<T> uniforms_;
   std::vector<double> totals_;

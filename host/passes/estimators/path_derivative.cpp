@@ -90,6 +90,8 @@ void check_path_derivatives(const Graph& graph) {
   std::vector<Frozen> frozen;
   for (Id id = 0; id < graph.size(); ++id) {
     if (graph[id].op == Op::density) density_of[graph[id].draw()] = id;
+  }
+  for (Id id = 0; id < graph.size(); ++id) {
     if (graph[id].op != Op::frozen_density) continue;
     const auto density = graph[density_of[graph[id].draw()]].as<ir::Density>();
     if (parametric[density.low] || parametric[density.high])

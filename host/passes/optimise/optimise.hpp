@@ -14,11 +14,17 @@ ir::Graph block_row_loops(const ir::Graph& graph);
 /// Moves what the steps of a recurrence add to the totals into a loop of its own, whose steps are independent.
 ir::Graph split_recurrences(ir::Graph graph);
 
+/// Sums what a loop's steps add to a total in each sample, and adds that once, which saves sums across samples.
+ir::Graph carry_totals(ir::Graph graph);
+
 /// Joins a product to the sum or accumulation that is its only use.
 ir::Graph fuse_products(const ir::Graph& graph);
 
-/// Makes the accuracy of a sum in a sample independent of its length. It must be the last pass.
+/// Makes the accuracy of a sum in a sample independent of its length. No Rewriter may follow it.
 ir::Graph split_long_sums(ir::Graph graph);
+
+/// Reorders the nodes so that cheap ones come in long runs, which the CPU fuses. It changes no bit.
+ir::Graph gather_cheap_work(ir::Graph graph);
 
 /// Replaces `transpose`, `cholesky` and `solve` by loops, where the matrix's side is less than `least_whole`.
 ir::Graph expand_matrices(const ir::Graph& graph, int least_whole);

@@ -56,11 +56,11 @@ TEST(LowerChecks, SelectsTheFailureWithTheValue) {
   };
   EXPECT_EQ(after("lower_checks", model), R"(
 v0 = noise site=0
-v1 = less 0 v0
-v2 = select v1 0 1048575
-v3 = less 1 v0
-v4 = select v3 v2 0
-v5 = select v3 v0 0 jump
+v1 = less 1 v0
+v2 = less 0 v0
+v3 = select v2 0 1048575
+v4 = select v1 v3 0
+v5 = select v1 v0 0 jump
 v6 = int_equal v4 0
 fail v6 v4
 cost v5 objective=0

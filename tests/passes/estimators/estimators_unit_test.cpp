@@ -86,19 +86,19 @@ TEST(AssignCredit, CarriesTheScoresOfEarlierSteps) {
   EXPECT_EQ(after("assign_credit", model), R"(
 v0 = input input=0
 v1 = loop over v2 < 4
-  v3 = carried 1 v11
+  v3 = carried 1 v10
   v4 = carried 0 v12
   v5 = noise v2 site=0
   v6 = mul 2 v5
   v7 = floor v6
   v8 = stop_gradient v7
   v9 = mul v0 v8
-  v10 = score v9 true 0 draw=0
-  v11 = mul v3 v8
-  credit v10 v11 objective=0
-  credit v4 v11 objective=0
-  cost v11 objective=0
-  v12 = add v4 v10
+  v10 = mul v3 v8
+  v11 = score v9 true 0 draw=0
+  credit v11 v10 objective=0
+  credit v4 v10 objective=0
+  cost v10 objective=0
+  v12 = add v4 v11
 )");
 }
 
@@ -117,11 +117,11 @@ v5 = loop over v6 < 2
   v10 = to_real v9
   v11 = with_faults v10 v3
   v12 = mul v0 v11
-  v13 = if_sound true v11
-  v14 = select v13 v12 -0.6931471805599453
-  v15 = exp v11
-  v16 = exp v14
-  v17 = mul v16 v15
+  v13 = exp v11
+  v14 = if_sound true v11
+  v15 = select v14 v12 -0.6931471805599453
+  v16 = exp v15
+  v17 = mul v16 v13
   v18 = equal v16 0
   v19 = select v18 0 v17
   v20 = add v7 v19

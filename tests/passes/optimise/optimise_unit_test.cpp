@@ -13,14 +13,14 @@ TEST(FuseProducts, JoinsOnlyAProductWithOneUse) {
   };
   EXPECT_EQ(after("fuse_products", model), R"(
 v0 = noise site=0
-v1 = noise site=1
-v2 = mul v0 v0
-v3 = add v2 v1
-v4 = cos v3
-v5 = fma v0 v1 1
-v6 = sin v5
-v7 = mul v6 v4
-accumulate_product 0 v7 v2 slot=0
+v1 = mul v0 v0
+v2 = noise site=1
+v3 = fma v0 v2 1
+v4 = sin v3
+v5 = add v1 v2
+v6 = cos v5
+v7 = mul v4 v6
+accumulate_product 0 v7 v1 slot=0
 v8 = total slot=0
 output v8 output=0
 )");
@@ -77,10 +77,10 @@ v1 = loop over v2 < 9
   v4 = sin v3
 v5 = loop over v6 < 9
   v7 = recall v3 v1 v6
-  v8 = recall v4 v1 v6
-  v9 = tanh v8
-  v10 = cos v7
-  v11 = mul v10 v9
+  v8 = cos v7
+  v9 = recall v4 v1 v6
+  v10 = tanh v9
+  v11 = mul v8 v10
   accumulate 0 v11 slot=0
   accumulate 0 v7 slot=0
 v12 = result v3 v1

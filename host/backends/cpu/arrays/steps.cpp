@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "host/backends/cpu/arrays/pieces.hpp"
-#include "host/backends/cpu/code.hpp"
+#include "host/backends/cpu/tiles/code.hpp"
 
 namespace montegrad::cpu {
 namespace {

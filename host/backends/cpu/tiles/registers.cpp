@@ -1,4 +1,4 @@
-#include "host/backends/cpu/registers.hpp"
+#include "host/backends/cpu/tiles/registers.hpp"
 
 namespace montegrad::cpu {
 
@@ -25,11 +25,15 @@ int Registers::take_rows(int rows) {
   }
   const int reg = free.back();
   free.pop_back();
+  std::erase(freed_, reg);
   return reg;
 }
 
 void Registers::release(int reg) {
-  if (const auto found = rows_of_.find(reg); found != rows_of_.end()) free_[found->second].push_back(reg);
+  const auto found = rows_of_.find(reg);
+  if (found == rows_of_.end()) return;
+  free_[found->second].push_back(reg);
+  freed_.push_back(reg);
 }
 
 }  // namespace montegrad::cpu

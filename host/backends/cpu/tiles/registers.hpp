@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "host/backends/cpu/code.hpp"
+#include "host/backends/cpu/tiles/code.hpp"
 
 namespace montegrad::cpu {
 
@@ -15,11 +15,14 @@ class Registers {
   int reserve(Location::Area area, std::int64_t size);
   int take_rows(int rows);
   void release(int reg);
+  /// Those that were released since the last call, and are still free.
+  std::vector<int> take_freed() { return std::exchange(freed_, {}); }
 
  private:
   Code& code_;
   std::map<int, int> rows_of_;
   std::map<int, std::vector<int>> free_;  // by rows
+  std::vector<int> freed_;
 };
 
 }  // namespace montegrad::cpu

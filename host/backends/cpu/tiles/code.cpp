@@ -1,13 +1,13 @@
 // Turns nodes into instructions. A register belongs to one node at a time, its owner, and is released when that
 // node has been read for the last time. A carried value's register stays reserved for its whole loop, and its next
 // value is computed straight into it where the old one is no longer needed.
-#include "host/backends/cpu/code.hpp"
+#include "host/backends/cpu/tiles/code.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "host/backends/cpu/registers.hpp"
+#include "host/backends/cpu/tiles/registers.hpp"
 #include "host/ir/operands.hpp"
 #include "kernels/simd/batches.hpp"
 #include "kernels/simd/routines.hpp"
@@ -63,13 +63,15 @@ class Generator {
     return spread;
   }
 
-  void push(const Instruction& instruction) {
+  void push(const Instruction& instruction, Meaning meaning = {}) {
+    code_.meanings.push_back(std::move(meaning));
     code_.instructions.push_back(instruction);
     code_.work += repeats_ * std::max({instruction.out.length, instruction.in[0].length, instruction.in[1].length});
   }
   simd::Routine move(Move which) const { return simd::move_routine(wide_, which); }
   void copy(const Operand& from, const Operand& to, int first_row = 0) {
-    if (from.reg != to.reg) push({.routine = move(Move::copy), .out = to, .in = {from}, .setting = first_row});
+    if (from.reg != to.reg)
+      push({.routine = move(Move::copy), .out = to, .in = {from}, .setting = first_row}, {Op::concat});
   }
 
   Operand own(Id id, int which) {
@@ -97,13 +99,15 @@ class Generator {
   void settle(Id id) {
     if (s_.recorded[id]) {
       const Operand tape{tape_[id] = registers_.reserve(Area::tape, s_.tape_length(id))};
-      push({.routine = move(Move::record), .out = tape, .in = {any(id), any(s_.graph.loops[s_[id].region].index)}});
+      push({.routine = move(Move::record), .out = tape, .in = {any(id), any(s_.graph.loops[s_[id].region].index)}},
+           {Op::recall});
     }
     if (s_.per_lane[id] && s_.last_use[id] == none) release(id);
   }
 
   void emit(Id id) {
     const Node& node = s_[id];
+    const std::size_t first = code_.instructions.size();
     if (node.op == Op::loop) {
       emit_loop(s_.graph.loops[node.loop()]);
     } else if (ir::is_elementwise(node.op)) {
@@ -116,6 +120,15 @@ class Generator {
     for (const int temporary : std::exchange(temporaries_, {})) registers_.release(temporary);
     release_read_by(id);
     settle(id);
+    // What a loop frees is still read by its later steps.
+    const std::vector<int> freed = registers_.take_freed();
+    if (node.op != Op::loop && code_.instructions.size() > first) code_.meanings.back().frees = freed;
+  }
+
+  /// Of a load or a scatter, which a strand takes only at a constant index.
+  Meaning at_constant_index(const Node& n) const {
+    if (s_[n[1]].op != Op::constant) return {};
+    return {n.op, static_cast<int>(s_[n[1]].value) * n.stride()};
   }
 
   void emit_elementwise(Id id) {
@@ -138,14 +151,15 @@ class Generator {
       op = node.op == Op::sin || node.op == Op::cos ? simd::Elementwise::sin_cos : simd::Elementwise::softplus_sigmoid;
     }
     ins.routine = simd::elementwise_routine(wide_, op, broadcast);
-    push(ins);
+    push(ins, {node.op});
   }
 
   void emit_array(Id id) {
     const Node& n = s_[id];
     const int setting = n.attribute.number;  // each routine takes that of the operation that it is named for
     const auto run = [&](simd::Routine routine, std::array<Operand, 3> in) {
-      push({.routine = routine, .out = allocate(id), .in = in, .setting = setting});
+      push({.routine = routine, .out = allocate(id), .in = in, .setting = setting},
+           n.op == Op::load ? at_constant_index(n) : Meaning{n.op});
     };
     const auto reduce = [&](simd::Reduce which, std::array<Operand, 3> in) {
       run(simd::reduce_routine(wide_, which), in);
@@ -207,7 +221,8 @@ class Generator {
         s_.per_lane[n[0]] && s_.dies_at(n[0], id) && code_.registers[array.reg].area == Area::rows;
     const Operand out = may_overwrite ? own(id, array.reg) : allocate(id);
     copy(array, out);
-    push({.routine = move(Move::scatter_add), .out = out, .in = {any(n[1]), values}, .setting = n.stride()});
+    push({.routine = move(Move::scatter_add), .out = out, .in = {any(n[1]), values}, .setting = n.stride()},
+         at_constant_index(n));
   }
 
   void emit_noise(Id id) {

@@ -23,9 +23,18 @@ struct Location {
   std::int64_t offset = 0;
 };
 
+/// What native code must know of an instruction.
+struct Meaning {
+  /// Its operation, if a strand might do the same. A copy counts as `concat`, and writing to a tape as `recall`.
+  ir::Op op = ir::Op::constant;
+  int first_row = 0;       // at a constant index
+  std::vector<int> frees;  // the registers that nothing reads from here on
+};
+
 /// One stage of a schedule, as instructions for tiles of any width.
 struct Code {
   std::vector<kernels::simd::Instruction> instructions;
+  std::vector<Meaning> meanings;  // of each
   std::deque<kernels::simd::NoiseAddress> noise;
   std::vector<Location> registers;
   std::vector<int> register_of;  // by node

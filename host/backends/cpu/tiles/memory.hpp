@@ -7,7 +7,7 @@
 #include <bit>
 #include <span>
 
-#include "host/backends/cpu/code.hpp"
+#include "host/backends/cpu/tiles/code.hpp"
 
 namespace montegrad::cpu {
 
@@ -62,7 +62,7 @@ class TileMemory {
     }
   }
   std::span<T> rows() { return {rows_.get(), static_cast<std::size_t>(code_.rows * tile.lanes)}; }
-  void run() { execute(code_.instructions.data(), code_.instructions.data() + code_.instructions.size(), tile); }
+  void run(std::span<const kernels::simd::Instruction> all) { execute(all.data(), all.data() + all.size(), tile); }
 
   kernels::simd::Tile tile;
 
