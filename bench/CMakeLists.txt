@@ -1,12 +1,12 @@
 # It leaves the choice of montegrad or montegrad_internals to the program.
-add_library(workloads STATIC workloads.cpp posteriors.cpp training.cpp)
+add_library(workloads STATIC workloads.cpp mean_field.cpp posteriors.cpp simulated.cpp training.cpp)
 target_include_directories(workloads PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(workloads PUBLIC example_support)
 
 if(MONTEGRAD_BUILD_BENCHMARKS)
   find_package(benchmark CONFIG REQUIRED)
   add_executable(montegrad_bench benchmarks.cpp inference.cpp jumps.cpp outputs.cpp)
-  target_link_libraries(montegrad_bench PRIVATE workloads montegrad benchmark::benchmark)
+  target_link_libraries(montegrad_bench PRIVATE workloads montegrad hwy::hwy benchmark::benchmark)
 
   add_executable(montegrad_variances variances.cpp)
   target_link_libraries(montegrad_variances PRIVATE workloads montegrad)

@@ -2,8 +2,10 @@
 // train/WORKLOAD/SAMPLES/DEVICE/VARIANT, growth/WORKLOAD/SIZE/compile or step, jumps/MODEL/DEVICE,
 // outputs/CASE/DEVICE, inference/CASE/DEVICE and truncation/SPELLING/DEVICE.
 // MONTEGRAD_BENCH_SCALE multiplies the sample counts, except that of small_step.
+// MONTEGRAD_BENCH_AVX2 keeps the library from AVX-512.
 // On a simulated GPU that takes no time, the GPU's rows measure the host's part of a call.
 #include <benchmark/benchmark.h>
+#include <hwy/targets.h>
 
 #include <array>
 #include <chrono>
@@ -139,6 +141,8 @@ void add_growth() {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
+  if (std::getenv("MONTEGRAD_BENCH_AVX2") != nullptr)  // NOLINT(concurrency-mt-unsafe)
+    hwy::DisableTargets(HWY_AVX2 - 1);                 // the better ones have the lower bits
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   add_device("cpu", mg::Device::cpu);
   add_growth();

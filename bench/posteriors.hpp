@@ -1,4 +1,4 @@
-// Models of the kinds in posteriordb, on simulated data. tests/truth/make_posteriors.py makes the same data.
+// Models of the kinds in posteriordb, for vi::fit.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,7 @@
 #include "training.hpp"
 
+#include "mean_field.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -182,6 +184,10 @@ std::vector<Training> trainings() {
           {"hierarchy", {1, 8}, [] { return hierarchy(10'000, 50'000); }},
           {"autoencoder", {128}, [] { return autoencoder(4096, 784, 400, 20); }},
           {"policy_network", {16, 256}, [] { return policy_network(64, 200); }},
+          {"garch", {1, 16}, mean_field::garch},
+          {"hidden_markov", {1, 16}, mean_field::hidden_markov},
+          {"gaussian_mixture", {1, 16}, mean_field::gaussian_mixture},
+          {"radon", {1, 16}, mean_field::radon},
           {"logistic_matvec", {1, 8}, logistic(Spelling::matvec)},
           {"logistic_minibatch", {1, 8}, logistic(Spelling::minibatch)},
           {"logistic_uniform_int", {1, 8}, logistic(Spelling::uniform_int)},

@@ -62,6 +62,17 @@ WORKLOADS = {
 }
 
 
+def hold_to_avx2() -> None:
+    """For every process that this one starts, and for JAX if it has not yet run."""
+    os.environ.update(
+        MONTEGRAD_BENCH_AVX2="1",
+        XLA_FLAGS=os.environ.get("XLA_FLAGS", "") + " --xla_cpu_max_isa=AVX2",
+        ATEN_CPU_CAPABILITY="avx2",
+        ONEDNN_MAX_CPU_ISA="AVX2",
+        MKL_ENABLE_INSTRUCTIONS="AVX2",
+    )
+
+
 def chunk_size(options: list[str], samples: int) -> int:
     """Return 2**K for the option `chunkK`, or all the samples without one."""
     sizes = [2 ** int(o[5:]) for o in options if o.startswith("chunk")]

@@ -133,7 +133,10 @@ def main() -> int:
     add("--peers", nargs="+", choices=["jax", "torch"], default=["jax", "torch"])
     add("--variants", nargs="+", help="replaces the built-in list")
     add("--json", type=Path, help="by default peers.json in the build folder")
+    add("--avx2", action="store_true", help="holds both sides to AVX2")
     args = parser.parse_args()
+    if args.avx2:
+        c.hold_to_avx2()
     if args.device == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the examples take a GPU if they see one
 

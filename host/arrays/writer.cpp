@@ -48,7 +48,10 @@ View Writer::allocate(Type type, const Shape& extent, bool is_wide, bool by_rows
   constexpr Size vector = 8;
   const bool by_samples = !by_rows && (samples % vector == 0 || samples >= 4 * vector);
   View view = declare({.home = scratch, .type = type, .wide = is_wide, .length = count_of(extent)});
-  const auto order = by_samples                        ? std::array{dim::sample, dim::element, dim::step}
+  // A few elements go outermost, so that a number beside them is one long run too.
+  const bool are_few = extent[dim::element] <= 4 && steps >= 2 * vector;
+  const auto order = by_samples && are_few             ? std::array{dim::sample, dim::step, dim::element}
+                     : by_samples                      ? std::array{dim::sample, dim::element, dim::step}
                      : !by_rows && steps >= 2 * vector ? std::array{dim::step, dim::element, dim::sample}
                                                        : std::array{dim::element, dim::step, dim::sample};
   for (Size stride = 1; const int d : order)

@@ -79,7 +79,7 @@ Reporter::Reporter(const detail::TracedModel& traced, const Build& build, Hoiste
 }
 
 detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
-                                       detail::AverageState* average) {
+                                       detail::AverageState* average, bool is_step) {
   detail::EstimateState state{layout_, {}, joined(about_parameters_, standing_warnings_), samples_done};
   std::vector<std::string>& warnings = state.warnings;
   if (samples_done < sums.partition().samples)
@@ -89,7 +89,9 @@ detail::EstimateState Reporter::report(BatchSums& sums, std::uint64_t samples_do
   statistics::Summary summary = statistics::summarise(means_, 0, layout_->components);
   if (!std::ranges::all_of(summary.statistics, [](const Statistic& s) { return std::isfinite(s.mean); }))
     throw first_non_finite(sums.partition(), seed);
-  if (summary.may_be_concentrated) {
+  if (is_step && summary.concentrated.empty()) {
+    state.errors_may_warn = summary.may_be_concentrated && has_root();
+  } else if (summary.may_be_concentrated) {
     warn_of_tails(
         summary, [&](int k) { return layout_->describe(k); }, root_at_zero(sums.partition(), seed), is_weighted_,
         warnings);
@@ -213,10 +215,15 @@ void Reporter::pull_back(std::span<const double> totals, const statistics::Batch
   hoisted_.pull_back({totals, weights_, means.values.data(), means.batch_step, means.column_step});
 }
 
-std::optional<Place> Reporter::root_at_zero(const Partition& partition, std::uint64_t seed) {
+bool Reporter::has_root() {
   if (!has_root_) has_root_ = has_root_to_watch(model_);
-  return *has_root_ ? find_root_that_reaches_zero({model_, hoisted_.inputs(), first_slice(partition, seed)})
-                    : std::nullopt;
+  return *has_root_;
+}
+
+std::optional<Place> Reporter::root_at_zero(const Partition& partition, std::uint64_t seed, const Snapshots* inputs) {
+  if (!has_root()) return std::nullopt;
+  return find_root_that_reaches_zero(
+      {model_, inputs != nullptr ? *inputs : hoisted_.inputs(), first_slice(partition, seed)});
 }
 
 /// Rounding that is the same in every sample does not show in the spread of the batches: that of the result, and, for

@@ -23,8 +23,9 @@ class Reporter {
   const std::vector<std::pair<std::size_t, int>>& first_components() const { return first_component_of_input_; }
 
   /// Throws if a result is not finite. Otherwise it also updates `average`, if there is one.
+  /// For a step it leaves a search for roots to whoever reads the warnings, and says so with `errors_may_warn`.
   detail::EstimateState report(BatchSums& sums, std::uint64_t samples_done, std::uint64_t seed,
-                               detail::AverageState* average);
+                               detail::AverageState* average, bool is_step);
   /// The first half of that, for a caller that judges the errors itself. The means last until the next run.
   struct Measured {
     const statistics::BatchMeans& means;
@@ -32,8 +33,8 @@ class Reporter {
     bool has_bent_coins = false;  // see allow_for_crossings
   };
   Measured measure(BatchSums& sums, std::uint64_t seed, detail::AverageState* average);
-  /// A square root that reaches 0 in the first samples of the last run.
-  std::optional<Place> root_at_zero(const Partition& partition, std::uint64_t seed);
+  /// A square root that reaches 0 in the first samples of a run, which is the last one unless its inputs are given.
+  std::optional<Place> root_at_zero(const Partition& partition, std::uint64_t seed, const Snapshots* inputs = nullptr);
   /// A copy of the last run's batch means, beside its statistics.
   std::shared_ptr<const detail::ResultTable> table(const std::vector<Statistic>& statistics) const;
 
@@ -51,6 +52,7 @@ class Reporter {
   std::vector<bool> random_components();
 
  private:
+  bool has_root();
   void pull_back(std::span<const double> totals, const statistics::Batches& run, statistics::BatchMeans& means);
   std::vector<double> pull_back_one(std::span<const double> totals);
   using Tally = std::function<std::vector<double>(int)>;

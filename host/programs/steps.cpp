@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "host/engine/doubts.hpp"
 #include "host/programs/seeds.hpp"
 
 namespace montegrad::detail {
@@ -64,6 +65,16 @@ EstimateState with_errors(Engine& engine, const engine::Snapshots& inputs, const
   return step;
 }
 
+/// The search replays samples in the interpreter, and takes many times as long as a small step.
+void defer_search_for_roots(const Program& program, Engine& engine, std::uint64_t seed, EstimateState& state) {
+  state.deferred = std::make_shared<EstimateState::Deferred>();
+  state.deferred->work = [engines = Access::engines(program), &engine, whole = engine.current(),
+                          inputs = engine.inputs(), seed](EstimateState step) {
+    engine::warn_of_tails({}, {}, engine.reporter().root_at_zero(whole, seed, &inputs), false, step.warnings);
+    return step;
+  };
+}
+
 }  // namespace
 
 Estimate run_step(const Program& program, const RunOptions& options, const UseGradient& use) {
@@ -83,8 +94,11 @@ Estimate run_step(const Program& program, const RunOptions& options, const UseGr
 
 Estimate finish_step(const Program& program, Engine& engine, const RunOptions& options, const UseGradient& use) {
   if (!engine.current().is_pooled) {
-    const Estimate estimate = engine.finish(engine.current().samples, options);
+    const auto state =
+        std::make_shared<EstimateState>(engine.finish_state(engine.current().samples, options.seed, true, true));
+    const auto estimate = Access::make<Estimate>(state);
     use_gradient_of(estimate, use);
+    if (state->errors_may_warn) defer_search_for_roots(program, engine, options.seed, *state);
     return estimate;
   }
   auto [state, gradient] = engine.finish_pooled(options.seed, true);

@@ -87,7 +87,7 @@ struct EstimateState {
   }
   double unit_roundoff = 0, value_magnitude = 0, gradient_roundings = 1;
 
-  /// A pooled step has only the value among its statistics.
+  /// What a step leaves until it is asked for. A pooled one has only the value among its statistics.
   struct Deferred {
     std::mutex mutex;
     std::function<EstimateState(EstimateState)> work;
