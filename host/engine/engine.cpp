@@ -1,6 +1,8 @@
 #include "host/engine/engine.hpp"
 
 #include <fmt/core.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +12,15 @@
 #include "kernels/simd/batches.hpp"
 
 namespace montegrad::detail {
+namespace {
+
+/// Without a system call in each run.
+int this_process() {
+  static pid_t known = (pthread_atfork(nullptr, nullptr, [] { known = getpid(); }), getpid());
+  return known;
+}
+
+}  // namespace
 
 Engine::Engine(TracedModel traced, const CompileOptions& options, engine::Plan plan)
     : traced_(std::move(traced)),
@@ -18,8 +29,16 @@ Engine::Engine(TracedModel traced, const CompileOptions& options, engine::Plan p
       reporter_(traced_, build_, hoisted_),
       average_(build_.hooks.average_input == ir::none ? Shared<AverageState>() : Access::average(options.baseline)) {}
 
-Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_) {
-  if (std::exchange(engine.is_running_, true)) {
+Engine::Turn::Turn(Engine& engine) : engine_(engine), lock_(engine.mutex_, std::try_to_lock) {
+  while (!lock_.owns_lock() && !lock_.try_lock_for(Heartbeat::period)) {
+    if (const int process = engine.running_in_; process != 0 && process != this_process()) {
+      throw Error(
+          "This process was forked while another thread ran the program, which left it half done. Compile it again "
+          "here, or fork between runs.");
+    }
+    Heartbeat::beat();
+  }
+  if (engine.running_in_.exchange(this_process()) != 0) {
     throw Error(
         "A program was run from inside one of its own callbacks; its runs must take turns. Compile a second "
         "program for the callback to use.");
@@ -133,8 +152,8 @@ Estimate Engine::finish(std::uint64_t samples_done, const RunOptions& options) {
   return Access::make<Estimate>(std::make_shared<const EstimateState>(std::move(state)));
 }
 
-EstimateState Engine::finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns) {
-  return reporter_.report(sums_, samples_done, seed, learns ? average_.get() : nullptr);
+EstimateState Engine::finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns, bool is_step) {
+  return reporter_.report(sums_, samples_done, seed, learns ? average_.get() : nullptr, is_step);
 }
 
 engine::Reporter::Pooled Engine::finish_pooled(std::uint64_t seed, bool learns) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "host/common/memory.hpp"
@@ -20,11 +21,11 @@ class Engine {
     explicit Turn(Engine& engine);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
-    ~Turn() { engine_.is_running_ = false; }
+    ~Turn() { engine_.running_in_ = 0; }
 
    private:
     Engine& engine_;
-    std::scoped_lock<std::recursive_mutex> lock_;
+    std::unique_lock<std::recursive_timed_mutex> lock_;
   };
 
   /// The most numbers that it keeps for a batch.
@@ -43,7 +44,7 @@ class Engine {
   std::uint64_t run_share(const engine::Partition::Bounds& share, const RunOptions& options);
   Estimate finish(std::uint64_t samples_done, const RunOptions& options);
   /// The same. Unless it `learns`, it leaves any moving average alone.
-  EstimateState finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns);
+  EstimateState finish_state(std::uint64_t samples_done, std::uint64_t seed, bool learns, bool is_step = false);
   engine::Reporter::Pooled finish_pooled(std::uint64_t seed, bool learns);
   engine::Reporter::Measured measure(std::uint64_t seed) { return reporter_.measure(sums_, seed, average_.get()); }
   /// All of the above, for one whole run.
@@ -80,8 +81,8 @@ class Engine {
   engine::BatchSums sums_;
   std::shared_ptr<AverageState> average_;
   engine::Fingerprints fingerprints_;
-  std::recursive_mutex mutex_;
-  bool is_running_ = false;
+  std::recursive_timed_mutex mutex_;
+  std::atomic<int> running_in_ = 0;  // a process
 };
 
 }  // namespace montegrad::detail

@@ -28,6 +28,13 @@ std::string bytes_of(nb::handle text) {
   return {encoded.c_str(), encoded.size()};
 }
 
+/// Those that pass on a user's call, and whose lines would mean nothing to them.
+bool is_in_a_library(nb::handle module) {
+  constexpr std::array libraries{"montegrad", "numpy", "pandas", "scipy", "torch", "jax", "copy", "pickle"};
+  const std::string name = bytes_of(module);
+  return std::ranges::count(libraries, name.substr(0, name.find('.'))) > 0;
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
   std::rethrow_exception(thrown);
 } catch (const detail::ForeignException& foreign) {
@@ -48,9 +55,7 @@ Place here() {
   static auto* files = new std::set<std::string, std::less<>>;  // a Place may outlive everything else
   for (auto frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame())); frame.is_valid() && !frame.is_none();
        frame = frame.attr("f_back")) {
-    const nb::object package = frame.attr("f_globals").attr("get")("__package__");
-    if (nb::isinstance<nb::str>(package) && std::string_view(nb::borrow<nb::str>(package).c_str()) == "montegrad")
-      continue;
+    if (is_in_a_library(frame.attr("f_globals").attr("get")("__name__"))) continue;
     const std::string& file = *files->insert(bytes_of(frame.attr("f_code").attr("co_filename"))).first;
     return {file.c_str(), PyFrame_GetLineNumber(reinterpret_cast<PyFrameObject*>(frame.ptr()))};
   }
@@ -82,6 +87,7 @@ nb::str in_python(std::string text) {
     for (std::size_t at = 0; (at = text.find(options, at)) != std::string::npos;)
       text.replace(at, options.size(), "the option ");
   }
+  for (std::size_t at = 0; (at = text.find("eturn false", at)) != std::string::npos;) text[at + 6] = 'F';
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

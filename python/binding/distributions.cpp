@@ -12,6 +12,7 @@ void def_drawing(nb::class_<D>& c) {
   using Latent = decltype(std::declval<Form<D>>().draw());
   using Drawn = decltype(std::declval<Form<D>>().value_of(std::declval<Latent&>()));
   using Argument = std::conditional_t<std::is_same_v<Drawn, Int>, Real, Drawn>;
+  c.attr("latent") = nb::type<Latent>();
   c.attr("draws") = nb::type<Drawn>();
   c.def("draw_latent", blamed(+[](const D& d) { return Form<D>{d}.draw(); }));
   c.def("from_latent", blamed(+[](const D& d, Latent latent) { return Form<D>{d}.value_of(latent); }));

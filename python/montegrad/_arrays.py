@@ -28,6 +28,13 @@ def floats(value: Any, name: str) -> Floats:
     return array
 
 
+def is_boolean(value: Any) -> bool:
+    array = _as_array(value, "an array")
+    if array.dtype.kind == "O":
+        return all(isinstance(x, bool | np.bool_) for x in array.flat)
+    return array.dtype.kind == "b"
+
+
 def _as_array(value: Any, name: str) -> npt.NDArray[Any]:
     if hasattr(value, "detach"):  # PyTorch exports no tensor that has a gradient
         value = value.detach().cpu().resolve_conj().resolve_neg()

@@ -16,10 +16,14 @@ from ._values import Array, Int, Real, Scalar, wrap
 
 
 class Mixture(WithTails):
-    """A draw from `component(k)`, where k is a traced Int with these logits."""
+    """A draw from `component(k)`, where k is a traced Int with these logits.
+
+    `component` is called when the mixture is used, and so sees its variables as they are then.
+    """
 
     def __init__(self, logits: Array, component: Callable[[Int], Distribution]) -> None:
-        function(component, "component")
+        if not callable(component):
+            fail("component must be a function, such as lambda k: mg.Normal(loc[k], scale[k]).")
         weights = vector(logits, "logits")
         self._law = lambda k: Law(component(wrap(counter(k, weights.size()))), "a component")
         self._core = _core.Mixture.make(weights, self._law)

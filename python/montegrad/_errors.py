@@ -1,12 +1,28 @@
 """Refusals that name the caller's line, and checks of plain arguments."""
 
 import numbers
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn, Self, TypeVar, cast
 
 from . import _core
 
 T = TypeVar("T")
+
+
+class Shared:
+    """What lives in the compiled half: a copy is the same object, and it cannot be pickled."""
+
+    __slots__ = ()
+    _instead_of_pickling = "Make it in the process that needs it."
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fail(f"a {type(self).__name__} cannot be pickled. {self._instead_of_pickling}")
 
 
 def fail(message: str) -> NoReturn:
@@ -21,6 +37,13 @@ def instance(value: object, kind: type[T], name: str) -> T:
     if not isinstance(value, kind):
         fail(f"{name} is {described(value)}; it must be of type {kind.__name__}.")
     return value
+
+
+def listed(values: Any, kind: type, name: str) -> list[Any]:
+    """One of the kind stands for a list of it."""
+    if not isinstance(values, Iterable | kind):
+        fail(f"{name} is {described(values)}; it must be a list of {kind.__name__}s.")
+    return [values] if isinstance(values, kind) else list(cast(Any, values))
 
 
 def function(value: T, name: str) -> T:
@@ -42,7 +65,8 @@ def whole(value: Any, name: str, low: int = -(2**31), high: int = 2**31 - 1) -> 
         )
     given: Any = value
     if not low <= given <= high or given % 1 != 0:
-        fail(f"{name} is {value}; it must be a whole number from {max(low, 0)} to {high}.")
+        least = 0 if low == -(2**31) else low  # the library says more of a negative count
+        fail(f"{name} is {value}; it must be a whole number from {least} to {high}.")
     return int(given)
 
 

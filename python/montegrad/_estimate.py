@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, overload
 from . import _core
 from ._arrays import Floats
 from ._display import as_notes, html_table, with_error
-from ._errors import fail, instance, whole
+from ._errors import Shared, fail, instance, whole
 from ._inputs import Param, core_of
 from ._options import Device, Estimator
 from ._outputs import Output
@@ -34,7 +34,7 @@ def output_core(output: Output) -> Any:
     return instance(output, Output, "the output")._core
 
 
-class Estimate:
+class Estimate(Shared):
     """The result of a run. It never changes, and prints as a table."""
 
     __slots__ = ("_core",)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -27,19 +27,28 @@ def inputs_of(program: Runnable, values: Mapping[Any, Any]) -> list[Input[Any]]:
     inputs = [
         instance(key, Input, "a key of the inputs") for key in instance(values, dict, "inputs")
     ]
-    for key in inputs:
-        key._require_shape(tuple(np.shape(values[key])))
     return inputs
 
 
-def refuse_gradient(data: Input[Any]) -> None:
-    fail(f"a gradient is wanted in {data.name()}, which is Data and has none. Make it a Param.")
+def require_params(wanted: Iterable[Input[Any]]) -> None:
+    for data in (key for key in wanted if not isinstance(key, Param)):
+        fail(f"a gradient is wanted in {data.name()}, which is Data and has none. Make it a Param.")
+
+
+def refuse_second_derivative(*_: object) -> NoReturn:
+    fail(
+        "expectation has a first derivative alone, and a second is being asked for. Compile with "
+        "the option hessian, and read Estimate.hessian."
+    )
 
 
 def value_and_gradients(
-    program: Runnable, given: Iterable[tuple[Input[Any], Any]], run: Mapping[str, Any]
+    program: Runnable,
+    given: Iterable[tuple[Input[Any], Any]],
+    wanted: Iterable[Input[Any]],
+    run: Mapping[str, Any],
 ) -> tuple[float, list[Floats]]:
-    """The gradient in Data is zero. Each input is left as it was."""
+    """Each input is left as it was."""
     pairs = list(given)
     with _turn:
         before = [(key, key.get()) for key, _ in pairs]
@@ -52,7 +61,4 @@ def value_and_gradients(
                 key.set(value)
     for warning in estimate.warnings():
         warnings.warn(warning, EstimateWarning, stacklevel=2)
-    return estimate.value().mean, [
-        np.array(estimate.grad(key).mean) if isinstance(key, Param) else np.zeros(key.shape)
-        for key, _ in pairs
-    ]
+    return estimate.value().mean, [np.array(estimate.grad(cast(Any, key)).mean) for key in wanted]

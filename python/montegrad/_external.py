@@ -9,8 +9,8 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._arrays import Floats, floats
-from ._errors import fail, function, instance, unsigned, whole
+from ._arrays import floats
+from ._errors import Shared, fail, function, instance, listed, unsigned, whole
 from ._estimate import DrawReport, Estimate, reports_of
 from ._handles import Handle, lower, real_or_vector, shape_of
 from ._inputs import Param, cores_of
@@ -47,16 +47,17 @@ class _Drawn:
     def __init__(self, model: Callable[[], Any]) -> None:
         self._model = function(model, "the model")
         self.shape: tuple[int, ...] = ()
+        self.is_whole = False
 
     def __call__(self) -> Handle:
         result = self._model()
         h = lower(sample(result) if hasattr(result, "log_prob") else result, "the model's result")
-        self.shape = shape_of(h)
+        self.shape, self.is_whole = shape_of(h), isinstance(h, _core.Int)
         flat = real_or_vector(wrap(h), "the model's result")
         return flat if self.shape else _core.pack([flat])
 
 
-class ExternalProgram:
+class ExternalProgram(Shared):
     """A model whose cost is computed elsewhere. `compile_external` makes it."""
 
     def __init__(
@@ -71,7 +72,7 @@ class ExternalProgram:
         self._dtype = str(options.get("precision") or "float32")
         self._is_on_gpu = options.get("device") == "gpu"
         self._gpu_index = options.get("gpu_index")
-        self._direct_params = direct_params
+        self._direct_params, self._draws_ints = direct_params, drawn.is_whole
         direct_size = sum(param.size() for param in direct_params)
         self._row_shapes = (
             drawn.shape,
@@ -114,7 +115,9 @@ class ExternalProgram:
         }
 
         def evaluate(used: Chunk) -> None:
-            result = cost(buffers.draws[: used.samples].copy())
+            result = cost(
+                buffers.draws[: used.samples].astype(int if self._draws_ints else self._dtype)
+            )
             parts = result if isinstance(result, tuple) else (result,)
             if len(parts) != len(filled):
                 fail(f"the cost returned {len(parts)} arrays; it must return {', '.join(filled)}.")
@@ -159,12 +162,14 @@ def compile_external(
     With `has_draw_gradients` you also give its derivative in each draw, and it must not jump.
     Otherwise the draws are scored. `direct_params` are parameters that your cost reads itself.
     """
-    listed = [direct_params] if isinstance(direct_params, Param) else list(direct_params)
-    return ExternalProgram(model, bool(has_draw_gradients), listed, options)
+    direct = listed(direct_params, Param, "direct_params")
+    return ExternalProgram(model, bool(has_draw_gradients), direct, options)
 
 
-def simulate(model: Callable[[], Any], samples: int, seed: int = 0) -> Floats:
+def simulate(model: Callable[[], Any], samples: int, seed: int = 0) -> npt.NDArray[Any]:
     """What `model` returns in each sample, one to a row. It runs on the CPU, in float64."""
     drawn = _Drawn(model)
     rows = _core.simulate(drawn, unsigned(samples, "samples"), unsigned(seed, "seed"))
-    return rows.reshape(-1, *drawn.shape)[: int(samples)]
+    return rows.reshape(-1, *drawn.shape)[: int(samples)].astype(
+        int if drawn.is_whole else float, copy=False
+    )

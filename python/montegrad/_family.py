@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from . import _core, _handles
-from ._errors import described, fail
+from ._errors import Shared, described, fail
 from ._handles import Handle, as_real, lower, real
 from ._indexing import counter
 from ._sampling import Support, support_from
@@ -16,7 +16,7 @@ def reals(**arguments: Scalar) -> list[Handle]:
     return [real(x, name) for name, x in arguments.items()]
 
 
-class Compiled:
+class Compiled(Shared):
     """A distribution whose work is done in C++."""
 
     _core: Any
@@ -64,11 +64,15 @@ class Family(Compiled):
 
     def from_latent(self, latent: Operand) -> Any:
         """The value that a latent stands for."""
-        return wrap(self._core.from_latent(lower(latent)))
+        return wrap(self._core.from_latent(self._latent(latent)))
 
     def latent_log_prob(self, latent: Operand) -> Real:
         """`log_prob(from_latent(latent))`, without its rounding."""
-        return wrap(self._core.latent_log_prob(lower(latent)))
+        return wrap(self._core.latent_log_prob(self._latent(latent)))
+
+    def _latent(self, x: Operand) -> Handle:
+        kind = self._core.latent.__name__
+        return getattr(_handles, "integer" if kind == "Int" else kind.lower())(x, "the latent")
 
 
 class WithTails(Compiled):

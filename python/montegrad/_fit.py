@@ -12,7 +12,7 @@ import numpy as np
 from ._arrays import Floats
 from ._bayesian import Model, lent_to
 from ._display import as_notes, html_table
-from ._errors import number, text, unsigned, whole
+from ._errors import Shared, number, text, unsigned, whole
 from ._options import Common, Device, Precision, lowered
 from ._progress import Bar
 from ._statistics import Statistic
@@ -39,8 +39,10 @@ class FitOptions(Common, total=False):
     precision: Precision | str
 
 
-class Fit:
+class Fit(Shared):
     """An approximate posterior. A name is one given to `latent`, `record` or `predict`."""
+
+    _instead_of_pickling = "Send its draws, or what to_arviz gives."
 
     def __init__(self, core: Any, predicted: set[str]) -> None:
         self._core, self._predicted = core, predicted
@@ -80,12 +82,12 @@ class Fit:
         """One chain of draws for ArviZ. What `predict` drew is its `posterior_predictive`."""
         import arviz
 
-        groups: dict[str, dict[str, Floats]] = {}
+        groups: dict[str, Any] = {}
         for name in self.names():
             group = "posterior_predictive" if name in self._predicted else "posterior"
             groups.setdefault(group, {})[name] = self.draws(name, count, seed)[np.newaxis]
-        is_old = arviz.__version__.startswith("0.")
-        return arviz.from_dict(**groups) if is_old else arviz.from_dict(groups)
+        make: Any = arviz.from_dict
+        return make(**groups) if arviz.__version__.startswith("0.") else make(groups)
 
     def converged(self) -> bool:
         """Whether the guide had stopped changing. That says nothing of how well it fits."""

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ _INT_LIMIT = 2**31
 class Traceable:
     """A traced value, or an input, which becomes one in a model."""
 
+    _holds_booleans = False
+
     def _traced(self) -> Handle:
         raise NotImplementedError
 
@@ -32,7 +35,14 @@ def lower(x: Any, name: str = "an operand") -> Handle:
         return bounded(_core.Int(int(x)), int(x), int(x))
     if isinstance(x, numbers.Real):
         return _core.Real(float(x))
-    if _holds_traced(x):
+    if isinstance(x, Iterator):
+        return lower(list(x), name)
+    if getattr(x, "requires_grad", False):
+        fail(
+            f"{name} is a tensor that wants a gradient, but here it would be a constant. Use a "
+            "Param in its place, and pass the tensor to expectation; or detach it."
+        )
+    if holds_traced(x):
         return _packed([lower(element, name) for element in x], name)
     if x is None or (not hasattr(x, "__len__") and not hasattr(x, "__dlpack__")):
         fail(f"{name} is {x!r:.60}; it must be a number, an array or a traced value.")
@@ -45,9 +55,9 @@ def lower(x: Any, name: str = "an operand") -> Handle:
     return elements if array.ndim == 1 else _core.in_rows(*array.shape, elements)
 
 
-def _holds_traced(x: Any) -> bool:
+def holds_traced(x: Any) -> bool:
     return isinstance(x, list | tuple) and any(
-        isinstance(element, Traceable) or _holds_traced(element) for element in x
+        isinstance(element, Traceable) or holds_traced(element) for element in x
     )
 
 
@@ -71,9 +81,13 @@ def shape_of(h: Handle) -> tuple[int, ...]:
     return (h.size(),) if isinstance(h, _core.Vector) else ()
 
 
+def fits(low: float, high: float) -> bool:
+    return low >= -_INT_LIMIT and high < _INT_LIMIT
+
+
 def bounded(h: Handle, low: float, high: float) -> Handle:
     """Notes the range of an Int, which spares Python's rules for negative ones their cost."""
-    if low >= -_INT_LIMIT and high < _INT_LIMIT:
+    if fits(low, high):
         h.bounds = low, high
     return h
 

@@ -1,11 +1,13 @@
 """What goes between square brackets."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any
 
 from . import _core
+from ._arrays import floats, is_boolean
 from ._errors import fail
-from ._handles import Handle, Traceable, as_real, bounded, bounds_of, lower, shape_of
+from ._handles import Handle, Traceable, as_real, bounded, bounds_of, holds_traced, lower, shape_of
 from ._operators import add, multiply
 
 Picker = Callable[[Handle], Handle]
@@ -16,6 +18,8 @@ _WHOLE = _core.Rule("an index", "a whole number", "Round it with mg.floor.", Fal
 def element(h: Handle, key: Any) -> Handle:
     shape = shape_of(h)
     keys = key if isinstance(key, tuple) else (key,)
+    if any(k is None or k is ... for k in keys):
+        fail("an index is None or `...`. Use reshape, or mg.linalg.outer.")
     if not 1 <= len(keys) <= len(shape):
         fail(f"a value of shape {shape} was given {len(keys)} indices. Check its shape.")
     if len(keys) == 1:
@@ -49,8 +53,8 @@ def _along_first(h: Handle, key: Any) -> Handle:
 def _picked(key: Any, size: int) -> tuple[int | None, Picker]:
     """How many it picks, or None for a single one, and the index of each."""
     if isinstance(key, slice):
-        if any(isinstance(end, Traceable) for end in (key.start, key.stop, key.step)):
-            fail("a slice has a traced end; its length must be fixed. Use x.slice(first, count).")
+        if not all(isinstance(end, Integral | None) for end in (key.start, key.stop, key.step)):
+            fail("a slice's ends must be plain integers. From a traced one, use x.slice(i, count).")
         span = range(size)[key]
         if not span:
             fail(f"a slice of {size} elements is empty; a Vector has at least one. Check its ends.")
@@ -59,20 +63,30 @@ def _picked(key: Any, size: int) -> tuple[int | None, Picker]:
         fail(
             "an index is a Boolean mask; shapes are fixed. Use np.flatnonzero of it, or mg.select."
         )
-    index = lower(key, "an index")
+    index = lower(_from_end(key, size), "an index")
     if isinstance(index, _core.Matrix | _core.Bool):
         fail(f"an index is a {type(index).__name__}; it must be whole numbers, or a slice.")
     if not isinstance(index, _core.Vector):
         return None, lambda _: position(index, size)
-    if isinstance(key, list) and all(isinstance(k, int) for k in key):
-        index = lower([k + size if k < 0 else k for k in key])
     return index.size(), lambda i: position(_core.at(index, i), size)
 
 
+def _from_end(key: Any, size: int) -> Any:
+    """Plain integers, in whatever holds them, with the negative ones counted from the end."""
+    if isinstance(key, Traceable) or holds_traced(key) or not hasattr(key, "__len__"):
+        return key
+    array = floats(key, "an index")
+    return (
+        array if hasattr(key, "index") and not isinstance(key, list) else array + size * (array < 0)
+    )
+
+
 def _is_mask(key: Any) -> bool:
-    if isinstance(key, list):
-        return all(isinstance(k, bool) for k in key)
-    return "bool" in str(getattr(key, "dtype", ""))
+    if isinstance(key, Traceable):
+        return key._holds_booleans
+    if holds_traced(key):
+        return all(isinstance(lower(k), _core.Bool) for k in key)
+    return is_boolean(key)
 
 
 def position(index: Handle, size: int) -> Handle:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, overload
 
 import numpy as np
 
 from . import _core
-from ._arrays import Floats, floats
-from ._errors import fail, instance, number, text
+from ._arrays import Floats, floats, is_boolean
+from ._errors import fail, instance, listed, number, text
 from ._handles import Handle
 from ._values import Indexed
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 T = TypeVar("T")
+Ends = Sequence[float | None]
 
 
 class Bounds(NamedTuple):
@@ -99,17 +100,14 @@ class Param(Input[T]):
     """An input that is differentiated: a number, or an array of one or two dimensions."""
 
     @overload
-    def __init__(
-        self: Param[float], name: str, value: float, bounds: tuple[float, float] = ...
-    ) -> None: ...
+    def __init__(self: Param[float], name: str, value: float, bounds: Ends = ...) -> None: ...
     @overload
-    def __init__(
-        self: Param[Floats], name: str, value: ArrayLike, bounds: tuple[float, float] = ...
-    ) -> None: ...
-    def __init__(self, name: str, value: Any, bounds: tuple[float, float] = Bounds()) -> None:
+    def __init__(self: Param[Floats], name: str, value: ArrayLike, bounds: Ends = ...) -> None: ...
+    def __init__(self, name: str, value: Any, bounds: Ends = (None, None)) -> None:
         if not isinstance(bounds, tuple | list) or len(bounds) != 2:
             fail(f"the bounds of {name} are {bounds!r:.40}; they must be a pair, such as (0, 1).")
-        self._bounds = Bounds(*(number(end, f"a bound of {name}") for end in bounds))
+        ends = (none if end is None else end for end, none in zip(bounds, Bounds(), strict=True))
+        self._bounds = Bounds(*(number(end, f"a bound of {name}") for end in ends))
         array = self._take(name, value)
         self._core = _core.param(self._name, array, *self._bounds)
 
@@ -126,16 +124,16 @@ class Data(Input[T]):
     def __init__(self: Data[Floats], name: str, value: ArrayLike) -> None: ...
     def __init__(self, name: str, value: Any) -> None:
         array = self._take(name, value)
+        self._holds_booleans = is_boolean(value)
         self._core = _core.data(self._name, array)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Data, (self._name, self.get())
+        return Data, (self._name, np.asarray(self.get(), bool if self._holds_booleans else float))
 
 
 def core_of(value: object, name: str = "the parameter") -> Any:
     return instance(value, Input, name)._core
 
 
-def cores_of(values: Iterable[object], name: str) -> list[Any]:
-    listed = [values] if isinstance(values, Input) else values
-    return [core_of(value, f"an element of {name}") for value in listed]
+def cores_of(values: object, name: str) -> list[Any]:
+    return [core_of(value, f"an element of {name}") for value in listed(values, Input, name)]

@@ -4,29 +4,41 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, overload
 
 from . import _core
 from ._errors import fail, function, whole
-from ._handles import Handle, as_int, as_real, condition, integer, lower, real, shape_of
+from ._handles import Handle, Traceable, as_int, as_real, condition, integer, lower, real, shape_of
 from ._indexing import counter
 from ._math import total
 from ._values import Array, Bool, Int, Real, Scalar, Vector, wrap
 
+_MOST_WATCHED = 100
+
 
 def _outer_variables(body: Any) -> dict[str, object]:
+    """The names that a function can see, and what each of those holds, one level down."""
     code = getattr(body, "__code__", None)
-    if code is None:
-        return {}
-    found = {name: body.__globals__[name] for name in code.co_names if name in body.__globals__}
-    for name, cell in zip(code.co_freevars, body.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # it has no value yet
-            found[name] = cell.cell_contents
+    found = {"self": getattr(body, "__self__", body)}
+    if code is not None:
+        found |= {
+            name: body.__globals__[name] for name in code.co_names if name in body.__globals__
+        }
+        for name, cell in zip(code.co_freevars, body.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # it has no value yet
+                found[name] = cell.cell_contents
+    for name, value in list(found.items()):
+        if isinstance(value, dict | list) and len(value) <= _MOST_WATCHED:
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            found |= {f"{name}[{key!r}]": x for key, x in items}
+        elif not isinstance(value, Traceable | ModuleType | type):
+            found |= {f"{name}.{key}": x for key, x in getattr(value, "__dict__", {}).items()}
     return found
 
 
 def call_body(body: Callable[..., Any], *arguments: Any) -> Any:
-    """Warns of `nonlocal x; x += ...`, which would happen once and not at every step."""
+    """Warns of `x += ...` or `self.x += ...`, which would happen once and not at every step."""
     before = _outer_variables(function(body, "the loop's body"))
     result = body(*arguments)
     after = _outer_variables(body)
@@ -104,13 +116,15 @@ def fold_until(
 
 
 @overload
-def sum(x: Array, /) -> Real: ...
+def sum(x: Array | Iterator[Scalar], /) -> Real: ...
 @overload
 def sum(count: int, body: Callable[[Int], Scalar], /) -> Real: ...
 def sum(x: Any, body: Callable[[Int], Scalar] | None = None, /) -> Real:
     """`sum(x)` adds up the elements. `sum(count, body)` is body(0) + ... + body(count - 1)."""
     if body is None:
-        return total(list(x) if isinstance(x, Iterator) else x)
+        return total(x)
+    if not callable(body):
+        fail("sum's second argument must be a loop's body. Along an axis, write x.sum(axis).")
     count = whole(x, "the count")
     return wrap(_core.sum(count, indexed(body, count)))
 

@@ -59,8 +59,8 @@ def abs(x: Operand) -> Any:
 
 
 def pow(base: Operand, exponent: Operand) -> Any:
-    """`base ** exponent`."""
-    return wrap(_operators.power(lower(base, "base"), lower(exponent, "exponent")))
+    """`base ** exponent`, as a Real."""
+    return wrap(_operators.power(as_real(lower(base, "base")), lower(exponent, "exponent")))
 
 
 def _all_of(x: Array, name: str) -> Any:
@@ -120,7 +120,8 @@ def cumsum(x: Array) -> Vector:
 
 def concat(first: Operand, *others: Operand) -> Vector:
     """The elements of all these vectors and numbers, in order."""
-    parts = [as_real(lower(part)) for part in (first, *others)]
+    given = first if isinstance(first, list | tuple) and not others else (first, *others)
+    parts = [as_real(lower(part)) for part in given]
     packed = [_core.pack([h]) if isinstance(h, _core.Real) else h for h in parts]
     return wrap(joined([vector(wrap(h), "a part") for h in packed]))
 

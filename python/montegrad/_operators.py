@@ -7,9 +7,11 @@ from typing import Any
 
 from . import _core
 from ._errors import fail
-from ._handles import Handle, as_int, as_real, bounded, bounds_of, lower, shape_of
+from ._handles import Handle, as_int, as_real, bounded, bounds_of, fits, lower, shape_of
 
 Binary = Callable[[Handle, Handle], Handle]
+
+_FITS = _core.Rule("an Int", "within 32 bits", "Make one operand a float, as in 1.0 * i.", False)
 
 
 def are_whole(*operands: Handle) -> bool:
@@ -33,6 +35,20 @@ def elementwise(function: Callable[..., Handle], *operands: Handle) -> Handle:
     return _core.in_rows(*shape, function(*map(flat, operands)))
 
 
+def _reach(h: Handle) -> float:
+    return max(map(abs, bounds_of(h)))
+
+
+def _unless_overflowing(traced: Binary, a: Handle, b: Handle) -> Handle:
+    """Python's integers never wrap, so a run fails where an Int would."""
+    if traced is not _core.multiply and (min(_reach(a), _reach(b)) < 2**12):
+        return traced(a, b)  # a counter's step, which is not worth a check in every loop
+    size = traced(as_real(a), as_real(b))
+    return _core.require(
+        traced(a, b), _core.less(_core.abs(size), _core.Real(2.0**31 - 256)), size, _FITS
+    )
+
+
 def arithmetic(traced: Binary, plain: Callable[[float, float], float]) -> Binary:
     """For a function of Ints too, whose extremes are at the ends of their ranges."""
 
@@ -40,11 +56,12 @@ def arithmetic(traced: Binary, plain: Callable[[float, float], float]) -> Binary
         if not are_whole(a, b):
             return elementwise(traced, a, b)
         a, b = as_int(a), as_int(b)
-        result = traced(a, b)
         if not (hasattr(a, "bounds") and hasattr(b, "bounds")):
-            return result
+            return _unless_overflowing(traced, a, b)
         ends = list(itertools.starmap(plain, itertools.product(a.bounds, b.bounds)))
-        return bounded(result, min(ends), max(ends))
+        if not fits(min(ends), max(ends)):
+            return _unless_overflowing(traced, a, b)
+        return bounded(traced(a, b), min(ends), max(ends))
 
     return apply
 
@@ -68,7 +85,7 @@ def absolute(a: Handle) -> Handle:
     if not are_whole(a):
         return elementwise(_core.abs, a)
     a = as_int(a)
-    return bounded(_core.abs(a), 0, max(map(abs, bounds_of(a))))
+    return bounded(_core.abs(a), 0, _reach(a))
 
 
 def _truncates_upwards(a: Handle, b: Handle, rest: Handle) -> Handle | None:
@@ -100,7 +117,7 @@ def remainder(a: Handle, b: Handle) -> Handle:
     if (differs := _truncates_upwards(a, b, rest)) is not None:
         rest = _core.select(differs, _core.add(rest, b), rest)
     low, high = bounds_of(b)
-    return bounded(rest, 0, high - 1) if low >= 0 and high > 1 else rest
+    return bounded(rest, 0, high - 1) if low > 0 and high > 1 else rest
 
 
 def power(a: Handle, b: Handle) -> Handle:
@@ -140,8 +157,8 @@ def _logic(traced: Callable[..., Handle]) -> Callable[..., Handle]:
     def apply(*operands: Handle) -> Handle:
         if not all(isinstance(h, _core.Bool) for h in operands):
             fail(
-                "&, |, ^ or ~ was given a number; they are for conditions. They bind tightly, so "
-                "write (a < b) & (c < d) with its brackets."
+                "&, |, ^ or ~ was given a number; they are for conditions, such as flag > 0. They "
+                "bind tightly, so write (a < b) & (c < d) with its brackets."
             )
         return traced(*operands)
 

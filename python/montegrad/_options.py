@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypedDict
 
+import numpy as np
+
 from . import _core
 from ._arrays import Floats
-from ._errors import function, instance, number
+from ._errors import Shared, function, instance, number
 from ._inputs import Data, Param, core_of, cores_of
 
 if TYPE_CHECKING:
@@ -78,7 +80,7 @@ class MovingAverage:
         self._core.reset()
 
 
-class Baseline:
+class Baseline(Shared):
     """What is subtracted from the costs of a scored draw. It changes the variance, not the mean."""
 
     none: ClassVar[Baseline]
@@ -116,7 +118,7 @@ class CompileOptions(TypedDict, total=False):
 
     device: Device | str
     precision: Precision | str
-    baseline: Baseline
+    baseline: Baseline | str
     sampling: Sampling | str
     estimator: Estimator | str
     gpu_index: int
@@ -147,7 +149,7 @@ class Common(TypedDict, total=False):
 class RunOptions(Common, total=False):
     """The keywords of `estimate`. `on_progress` returns False to stop early."""
 
-    samples: int
+    samples: float
     on_progress: Callable[[Progress], bool | None]
     keep_batches: bool
 
@@ -157,8 +159,8 @@ class Target(Common, total=False):
 
     std_error: float
     relative_error: float
-    min_samples: int
-    max_samples: int
+    min_samples: float
+    max_samples: float
     params: Iterable[Param[Any]]
     on_progress: Callable[[Progress], bool | None]
 
@@ -167,8 +169,8 @@ Lowerers = Mapping[str, Callable[[Any], Any]]
 
 
 def goes_on(answer: object) -> bool:
-    """A callback that returns nothing lets the run go on."""
-    return answer is None or bool(answer)
+    """A callback that returns anything but False lets the run go on."""
+    return answer is not False and answer is not np.False_
 
 
 def _on_progress(callback: Callable[[Progress], object]) -> Callable[[Any], bool]:
@@ -176,8 +178,13 @@ def _on_progress(callback: Callable[[Progress], object]) -> Callable[[Any], bool
     return lambda progress: goes_on(callback(Progress(progress.done, progress.total)))
 
 
+def _baseline(given: object) -> Any:
+    is_name = given in ("none", "leave_one_out")
+    return instance(getattr(Baseline, str(given)) if is_name else given, Baseline, "baseline")._core
+
+
 LOWERERS: Lowerers = {
-    "baseline": lambda baseline: instance(baseline, Baseline, "baseline")._core,
+    "baseline": _baseline,
     "hessian": lambda params: cores_of(params, "hessian"),
     "hessian_along": lambda along: [
         (core_of(param), core_of(direction, "a direction"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _core
-from ._errors import text
+from ._errors import Shared, text
 from ._handles import real, real_or_vector
 from ._values import Operand, Scalar
 
@@ -18,7 +18,7 @@ def add_control(value: Scalar, mean: Scalar) -> None:
     _core.add_control(real(value, "value"), real(mean, "mean"))
 
 
-class Output:
+class Output(Shared):
     """Names a result of a model, for `Estimate.output`. With `value_only` it has no gradient."""
 
     def __init__(self, name: str, *, value_only: bool = False) -> None:

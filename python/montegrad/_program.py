@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack, cast, overload
 
 from . import _core
 from ._display import axes_or_new, html_table
-from ._errors import fail, function, instance, whole
+from ._errors import Shared, function, instance, whole
 from ._estimate import DrawReport, Estimate, reports_of
 from ._handles import real
 from ._options import Baseline, CompileOptions, Device, RunOptions, Target, lowered
@@ -42,8 +42,10 @@ class Share:
         self._core = _core.Share.decode(state)
 
 
-class Runnable:
+class Runnable(Shared):
     """A program of one process, or of many."""
+
+    _instead_of_pickling = "Send the function that makes it, and compile it there."
 
     def __init__(self, core: Any) -> None:
         self._core = core
@@ -56,9 +58,6 @@ class Runnable:
         """
         with Bar(options, "samples", options.get("samples")) as bar:
             return Estimate(self._core.estimate(lowered(options), bar))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        fail("a Program cannot be pickled. Send the function that makes it, and compile it there.")
 
 
 class Program(Runnable):

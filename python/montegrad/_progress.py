@@ -16,7 +16,7 @@ class Bar:
 
     __slots__ = ("_bar", "_is_wanted", "_started", "_total", "_unit")
 
-    def __init__(self, options: Mapping[str, Any], unit: str, total: int | None = None) -> None:
+    def __init__(self, options: Mapping[str, Any], unit: str, total: float | None = None) -> None:
         self._is_wanted = options.get("show_progress")
         self._unit, self._total = unit, total
         self._bar: Any = None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import numbers
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, Unpack
 
 from . import _core
-from ._errors import described, fail, instance, text, whole
+from ._errors import described, fail, function, instance, text, whole
 from ._handles import Handle, lower, real
 from ._indexing import counter
 from ._options import DrawOptions, Estimator, lowered
@@ -72,7 +73,9 @@ class Law:
         if isinstance(distribution, type) or not hasattr(distribution, "log_prob"):
             fail(f"{name} is {described(distribution)}; it must be one such as mg.Normal(0, 1).")
         self._d = distribution
-        self._has_latent = hasattr(distribution, "draw_latent")
+        # Of the two ways to draw, the one that the most derived class gives.
+        own = (vars(cls).keys() & {"draw", "draw_latent"} for cls in type(distribution).__mro__)
+        self._has_latent = "draw_latent" in next(filter(None, own), dir(distribution))
 
     def _member(self, name: str) -> Any:
         if not hasattr(self._d, name):
@@ -86,7 +89,10 @@ class Law:
         return text(getattr(self._d, "name", type(self._d).__name__), "a distribution's name")
 
     def plain_support(self) -> Support:
-        return instance(self._member("support")(), Support, "the result of support")
+        support = instance(function(self._member("support"), "support")(), Support, "its result")
+        if support.outcomes and isinstance(support.low, numbers.Real) and support.low != 0:
+            fail("a support with outcomes starts at 0. Use Support.finite, and shift the draw.")
+        return support
 
     def support(self) -> Any:
         low, high, discrete, outcomes, joint = self.plain_support()

@@ -8,6 +8,7 @@ from typing import Any, Unpack, overload
 from . import _core
 from ._arrays import Floats
 from ._display import as_notes, html_table, with_error
+from ._errors import Shared
 from ._estimate import Estimate
 from ._inputs import Param, core_of
 from ._options import Common, lowered
@@ -29,8 +30,10 @@ class SolverOptions(Common, total=False):
     on_step: Callable[[int, Estimate], bool | None]
 
 
-class Solution:
+class Solution(Shared):
     """Where a search ended."""
+
+    _instead_of_pickling = "Send the results of its param."
 
     def __init__(self, core: Any) -> None:
         self._core = core

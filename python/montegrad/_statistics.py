@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import astuple, dataclass
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from . import _core
 from ._arrays import Floats
 from ._display import html_table, with_error
-from ._errors import number
+from ._errors import fail, number
 
 _MOST_SHOWN = 16
+
+
+def _refuse_numbers(*_: object, **__: object) -> NoReturn:
+    fail("a statistic was used as a number, but it has an error too. Take its .mean.")
 
 
 class Interval(NamedTuple):
@@ -26,7 +31,8 @@ class Interval(NamedTuple):
         return self.low <= x <= self.high
 
 
-class Statistic(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Statistic:
     """A mean. Its error comes from independent batches, and is NaN with 8 samples or fewer."""
 
     mean: float
@@ -35,10 +41,17 @@ class Statistic(NamedTuple):
 
     def interval(self, level: float = 0.95) -> Interval:
         """Student's confidence interval."""
-        return Interval(*_core.interval(*self, number(level, "level")))
+        return Interval(*_core.interval(*astuple(self), number(level, "level")))
 
     def __str__(self) -> str:
         return f"{self.mean:.6g} +- {self.std_error:.2g}"
+
+    def __format__(self, specification: str) -> str:
+        return (
+            f"{self.mean:{specification}} +- {self.std_error:.2g}" if specification else str(self)
+        )
+
+    __float__ = __array__ = _refuse_numbers
 
 
 class Statistics:
@@ -46,6 +59,8 @@ class Statistics:
 
     def __init__(self, fields: Floats) -> None:
         self._fields = fields
+
+    __array__ = _refuse_numbers
 
     @property
     def mean(self) -> Floats:

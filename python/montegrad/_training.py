@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -12,7 +13,7 @@ from typing import Any, Unpack
 from . import _core
 from ._arrays import Floats
 from ._display import as_notes, axes_or_new, html_table, with_error
-from ._errors import described, fail, function, number, whole
+from ._errors import described, fail, function, listed, number, whole
 from ._estimate import Estimate, estimate_core, output_core
 from ._inputs import Param
 from ._options import LOWERERS, Common, Lowerers, goes_on, lowered
@@ -67,7 +68,7 @@ class TrainOptions(Common, total=False):
 
     method: Adam | Sgd
     steps: int
-    samples: int
+    samples: float
     schedule: Schedule
     params: Iterable[Param[Any]]
     on_step: Callable[[int, Estimate], bool | None]
@@ -102,7 +103,7 @@ FOR_TRAINING: Lowerers = {
     "method": _method,
     "on_step": _on_step,
     "schedule": _schedule,
-    "logged": lambda outputs: list(map(output_core, outputs)),
+    "logged": lambda outputs: list(map(output_core, listed(outputs, Output, "logged"))),
 }
 
 
@@ -127,7 +128,7 @@ class History:
     def _rows(self) -> list[list[str]]:
         last = len(self.values) - 1
         shown = sorted({last * k // 8 for k in range(9)}) if last >= 0 else []
-        return [with_error(f"step {step}", self.values[step]) for step in shown]
+        return [with_error(f"step {step}", astuple(self.values[step])) for step in shown]
 
     def __repr__(self) -> str:
         rows = [["", "objective", "std error"], *self._rows()]
@@ -145,6 +146,9 @@ def _history(fields: Floats, warnings: list[str]) -> History:
 def as_source(objective: Objective) -> Callable[..., Any]:
     if not callable(objective):
         fail(f"the objective is {described(objective)}; it must be a Program, or a function.")
+
+    if getattr(objective, "__code__", None) and not inspect.signature(objective).parameters:
+        fail("the objective takes no arguments, so it looks like a model. Pass mg.compile(model).")
 
     def estimate(samples: int, seed: int, threads: int, keep_batches: bool) -> Any:
         run = {"samples": samples, "seed": seed, "threads": threads, "keep_batches": keep_batches}
@@ -183,6 +187,9 @@ class Optimizer:
         self._core = _core.Optimizer(lowered({"method": method, "params": params}, FOR_TRAINING))
         self._turn = threading.RLock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        fail("this cannot be copied or pickled. A Trainer's save and load keep a run.")
+
     def descend(self, estimate: Estimate, scale: float = 1) -> None:
         """A step downhill. `scale` multiplies the learning rate."""
         with self._turn:
@@ -207,6 +214,9 @@ class Trainer:
         self._options, self._turn = options, threading.RLock()
         self._borrowed = program, lowered(options, FOR_TRAINING)
         self._core = program._core.trainer(goal == Goal.maximize, self._borrowed[1])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fail("this cannot be copied or pickled. A Trainer's save and load keep a run.")
 
     def run(self, steps: int | None = None) -> None:
         """Takes the steps that are left, or at most so many of them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias, TypeVar, overload
 
@@ -11,13 +12,14 @@ from ._handles import Handle, Traceable, lower, shape_of
 from ._indexing import element, position
 
 if TYPE_CHECKING:
+    import numpy as np
     from numpy.typing import ArrayLike
 
     from ._inputs import Input
 
-Scalar: TypeAlias = "float | Real | Int | Bool | Input[Any]"
+Scalar: TypeAlias = "float | np.number[Any] | Real | Int | Bool | Input[Any]"
 """Whatever may stand for one number."""
-Array: TypeAlias = "ArrayLike | Vector | Matrix | Input[Any] | list[Any]"
+Array: TypeAlias = "ArrayLike | Vector | Matrix | Input[Any] | list[Any] | tuple[Any, ...]"
 """Whatever may stand for a Vector or a Matrix."""
 Operand: TypeAlias = "Scalar | Array"
 
@@ -27,18 +29,21 @@ _INSTEAD_OF_NUMPY = {
     "where": "mg.select",
     "maximum": "mg.max",
     "minimum": "mg.min",
-    "amax": "mg.max",
-    "amin": "mg.min",
+    "max": "x.max(axis)",
+    "min": "x.min(axis)",
     "clip": "mg.min and mg.max",
     "absolute": "abs",
     "negative": "the operator -",
-    "mean": "mg.sum(x) / len(x)",
+    "mean": "x.mean(axis)",
     "concatenate": "mg.concat",
     "interp": "mg.interpolate",
-    "searchsorted": "mg.search_sorted",
+    "searchsorted": "mg.search_sorted, which is side='right',",
+    "quantile": "mg.across.quantile, which is over the samples,",
+    "var": "mg.across.variance, which is over the samples,",
     "logaddexp": "mg.logsumexp",
     "stack": "mg.Vector([...])",
 }
+_TORCH_OPERATORS = {"add", "sub", "mul", "div", "pow", "matmul", "lt", "le", "gt", "ge"}
 
 
 class _Operator(Protocol[T_co]):
@@ -66,14 +71,14 @@ def _operator(name: str, is_reflected: bool = False) -> Any:
     return method
 
 
-def _refuse_numpy(name: str) -> NoReturn:
+def _refuse_foreign(library: str, name: str) -> NoReturn:
     instead = _INSTEAD_OF_NUMPY.get(name)
     if instead is None and hasattr(_core, name):
         instead = f"mg.{name}"
     if instead is None and hasattr(_core.linalg, name):
         instead = f"mg.linalg.{name}"
     fail(
-        f"NumPy's {name} was given a traced value, which holds no number yet. "
+        f"{library}'s {name} was given a traced value, which holds no number yet. "
         f"Write {instead or 'it with the functions of montegrad'} instead."
     )
 
@@ -120,7 +125,29 @@ class Traced(Traceable):
     __ror__: _Gives[Bool] = _operator("bitwise_or", True)
     __xor__: _Gives[Bool] = _operator("bitwise_xor")
     __rxor__: _Gives[Bool] = _operator("bitwise_xor", True)
-    __hash__ = object.__hash__
+
+    def __hash__(self) -> int:
+        fail(
+            "a traced value was looked up in a set or a dictionary, but it holds no number yet. "
+            "Index an mg.Vector or an mg.Data with it, or join comparisons with |."
+        )
+
+    def __format__(self, specification: str) -> str:
+        return self._refuse_number() if specification else repr(self)
+
+    def __copy__(self) -> Traced:
+        return self  # it never changes, and the copies of an input are that input
+
+    def __deepcopy__(self, _: object) -> Traced:
+        return self
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, _: object, operands: Any = (), __: Any = None
+    ) -> Any:
+        if function.__name__ in _TORCH_OPERATORS:
+            return NotImplemented
+        _refuse_foreign("PyTorch", function.__name__)
 
     def __neg__(self) -> Any:
         return wrap(_operators.negative(self._traced()))
@@ -161,11 +188,11 @@ class Traced(Traceable):
         if "out" in options:
             fail("a traced value cannot go into a NumPy array. Write a = a + x, and not a += x.")
         if method != "__call__" or options or ufunc.__name__ not in _operators.BY_UFUNC:
-            _refuse_numpy(ufunc.__name__)
+            _refuse_foreign("NumPy", ufunc.__name__)
         return wrap(_operators.BY_UFUNC[ufunc.__name__](*map(lower, operands)))
 
     def __array_function__(self, function: Any, *_: object) -> NoReturn:
-        _refuse_numpy(function.__name__)
+        _refuse_foreign("NumPy", function.__name__)
 
     def __repr__(self) -> str:
         return f"<traced {type(self).__name__}{f' of shape {self.shape}' if self.shape else ''}>"
@@ -194,9 +221,47 @@ class Indexed(Traced):
         return wrap(_core.slice(_handles.vector(self, "it"), start, whole(count, "count")))
 
     @property
-    def T(self) -> Matrix:
-        """The transpose of a matrix."""
-        return wrap(_core.linalg.transpose(_handles.matrix(self, "what is transposed")))
+    def T(self) -> Any:
+        """The transpose of a matrix. A vector is its own."""
+        return wrap(
+            _core.linalg.transpose(self._traced()) if len(self.shape) == 2 else self._traced()
+        )
+
+    def reshape(self, rows: int, cols: int) -> Matrix:
+        """Its elements, row after row. One of the two may be -1, for what is left."""
+        elements, rows, cols = self._elements(), whole(rows, "rows"), whole(cols, "cols")
+        rest = elements.size() // max(-rows * cols, 1)
+        return wrap(
+            _core.in_rows(rest if rows == -1 else rows, rest if cols == -1 else cols, elements)
+        )
+
+    def _elements(self) -> Handle:
+        return _handles.vector(wrap(_handles.real_or_vector(self, "it")), "it")
+
+    def _reduced(self, reduce: Any, axis: int | None) -> Any:
+        rank = len(self.shape)
+        if axis is not None:
+            whole(axis, "axis", -rank, rank - 1)
+        if axis is None or rank < 2:
+            return wrap(reduce(self._elements()))
+        rows = (self.T if axis % 2 == 0 else self)._traced()
+        return wrap(_core.tabulate(rows.rows(), lambda i: reduce(_core.at(rows, i))))
+
+    def sum(self, axis: int | None = None) -> Any:
+        """Of all its elements, or along one axis."""
+        return self._reduced(_core.sum, axis)
+
+    def mean(self, axis: int | None = None) -> Any:
+        """The same, over their number. For a mean over samples, see `across`."""
+        return self.sum(axis) / (math.prod(self.shape) if axis is None else self.shape[axis])
+
+    def min(self, axis: int | None = None) -> Any:
+        """The least of its elements, or along one axis."""
+        return self._reduced(_core.min, axis)
+
+    def max(self, axis: int | None = None) -> Any:
+        """The greatest, likewise."""
+        return self._reduced(_core.max, axis)
 
 
 class Bool(Traced):
@@ -207,7 +272,7 @@ class Bool(Traced):
 
 
 class Int(Traced):
-    """A traced integer of 32 bits, whose overflow wraps. `/`, `//` and `%` are Python's."""
+    """A traced integer of 32 bits. `/`, `//` and `%` are Python's."""
 
     def __init__(self, value: int | Int | Bool) -> None:
         self._handle = _handles.integer(value, "the value")
@@ -244,10 +309,6 @@ class Vector(Indexed):
     def size(self) -> int:
         """The number of elements."""
         return len(self)
-
-    def reshape(self, rows: int, cols: int) -> Matrix:
-        """Its elements, row after row."""
-        return wrap(_core.in_rows(whole(rows, "rows"), whole(cols, "cols"), self._handle))
 
 
 class Matrix(Indexed):

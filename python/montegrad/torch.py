@@ -8,37 +8,41 @@ from typing import Any, Unpack
 
 import torch
 
+from ._arrays import Floats
 from ._errors import described, fail, function, instance
 from ._estimate import Estimate
-from ._expectation import inputs_of, refuse_gradient, value_and_gradients
+from ._expectation import inputs_of, refuse_second_derivative, require_params, value_and_gradients
 from ._external import Chunk, ExternalProgram
-from ._inputs import Param
 from ._options import RunOptions
 from ._program import Runnable
 
 __all__ = ["expectation", "outside_cost"]
 
 
-class _Expectation(torch.autograd.Function):
+class _WithGradients(torch.autograd.Function):
+    """Gives the value these gradients in these tensors."""
+
     @staticmethod
-    def forward(ctx: Any, evaluate: Any, *tensors: torch.Tensor) -> torch.Tensor:
-        value, gradients = evaluate(tensors)
-        ctx.gradients = [
-            torch.from_numpy(gradient).to(tensor) if tensor.requires_grad else None
-            for gradient, tensor in zip(gradients, tensors, strict=True)
-        ]
-        floating = [tensor.dtype for tensor in tensors if tensor.is_floating_point()]
-        dtype = functools.reduce(torch.promote_types, floating or [torch.get_default_dtype()])
-        return torch.tensor(value, dtype=dtype, device=tensors[0].device if tensors else None)
+    def forward(ctx: Any, value: torch.Tensor, gradients: list[Floats], *tensors: Any) -> Any:
+        ctx.gradients = [torch.from_numpy(g).to(x) for g, x in zip(gradients, tensors, strict=True)]
+        return value.clone()
 
     @staticmethod
     def backward(ctx: Any, weight: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         if torch.is_grad_enabled():
-            fail(
-                "expectation has a first derivative alone, so create_graph would lose its second. "
-                "Compile with the option hessian, and read Estimate.hessian."
-            )
-        return None, *(None if g is None else weight.to(g) * g for g in ctx.gradients)
+            refuse_second_derivative()
+        return None, None, *(weight.to(g) * g for g in ctx.gradients)
+
+
+def _stacked(x: Any) -> Any:
+    """A list that holds tensors becomes one, so that their gradients flow."""
+    if not isinstance(x, list | tuple):
+        return x
+    parts = list(map(_stacked, x))
+    like = next((part for part in parts if isinstance(part, torch.Tensor)), None)
+    return (
+        x if like is None else torch.stack([torch.as_tensor(p, device=like.device) for p in parts])
+    )
 
 
 def expectation(
@@ -49,20 +53,17 @@ def expectation(
     That maps each `Param` or `Data` to its value for this call. Without a `seed`, each call takes
     a fresh one from PyTorch's generator. An estimate's warnings become `EstimateWarning`s.
     """
-    keys = inputs_of(program, inputs)
-    tensors = [
-        x if isinstance(x, torch.Tensor) else torch.tensor(x, dtype=torch.float64)
-        for x in inputs.values()
-    ]
-    for key, tensor in zip(keys, tensors, strict=True):
-        if tensor.requires_grad and torch.is_grad_enabled() and not isinstance(key, Param):
-            refuse_gradient(key)
+    given = {key: _stacked(inputs[key]) for key in inputs_of(program, inputs)}
+    tensors = {key: x for key, x in given.items() if isinstance(x, torch.Tensor)}
+    wanted = {key: x for key, x in tensors.items() if x.requires_grad and torch.is_grad_enabled()}
+    require_params(wanted)
     if options.get("seed") is None:
         options["seed"] = int(torch.randint(2**63 - 1, ()))
-    return _Expectation.apply(
-        lambda values: value_and_gradients(program, zip(keys, values, strict=True), options),
-        *tensors,
-    )
+    mean, gradients = value_and_gradients(program, given.items(), wanted, options)
+    floating = [x.dtype for x in tensors.values() if x.is_floating_point()]
+    dtype = functools.reduce(torch.promote_types, floating or [torch.get_default_dtype()])
+    value = torch.tensor(mean, dtype=dtype, device=next((x.device for x in tensors.values()), None))
+    return _WithGradients.apply(value, gradients, *wanted.values())
 
 
 def outside_cost(
@@ -70,15 +71,16 @@ def outside_cost(
 ) -> Callable[..., Estimate]:
     """A function like `Program.estimate`, for a cost that is a PyTorch module or function.
 
-    `cost` maps a batch of draws to one number each, and no row may affect another. The library
-    writes the draws straight into its tensor, on the GPU if the program is there. If the program
-    `has_draw_gradients`, autograd gives them. The module's own weights get no gradient.
+    `cost` maps a batch of draws to one number each, and no row may affect another. It must not
+    change them, since the library writes them straight into its tensor, on the GPU if the program
+    is there. If that `has_draw_gradients`, autograd gives them. The module's weights get none.
     """
     instance(program, ExternalProgram, "the program")
     function(cost, "the cost")
     if program._direct_params:
         fail("the program has direct_params, which a module cannot read. Use estimate_in.")
-    device = torch.device("cuda", program._gpu_index) if program._is_on_gpu else torch.device("cpu")
+    index = "" if program._gpu_index is None else f":{program._gpu_index}"
+    device = torch.device(f"cuda{index}" if program._is_on_gpu else "cpu")
     dtype = getattr(torch, program._dtype)
 
     def estimate(**run: Unpack[RunOptions]) -> Estimate:
@@ -92,7 +94,7 @@ def outside_cost(
         def evaluate(used: Chunk) -> None:
             draws = buffers.draws[: used.samples].requires_grad_(is_pathwise)
             with torch.set_grad_enabled(is_pathwise):
-                costs = cost(draws)
+                costs = cost(draws.long() if program._draws_ints else draws)
             _require_one_each(costs, used.samples)
             buffers.costs[: used.samples] = costs.detach().reshape(-1)
             if is_pathwise:

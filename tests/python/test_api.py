@@ -121,6 +121,7 @@ def test_a_run_stops_when_asked(model):
     program = mg.compile(model)
     assert program.estimate(samples=1e12, on_progress=lambda p: p.done < 1000).samples() < 1e9
     assert len(mg.minimize(program, on_step=lambda step, e: step < 2).values) == 3
+    assert len(mg.minimize(program, steps=5, on_step=lambda step, e: 0).values) == 5
     estimate, met = program.estimate_until(relative_error=0.005)
     assert met
     assert estimate.value().std_error <= 0.005 * estimate.value().mean

@@ -4,11 +4,13 @@ import math
 
 import montegrad as mg
 import numpy as np
+import pandas as pd
 import pytest
 
 from support import assert_right
 
 mu, w = mg.Param("mu", 0.5), mg.Param("w", [1.0, 2.0, 3.0])
+flags = mg.Data("flags", [False, True, True])
 
 
 def draw():
@@ -38,6 +40,15 @@ IN_A_MODEL = [
     (lambda z: w[2:2], "empty"),
     (lambda z: w[0, 0], "2 indices"),
     (lambda z: w[np.ones(3, bool)], "mask"),
+    (lambda z: w[flags], "mask"),
+    (lambda z: w[[x > 1 for x in w]], "mask"),
+    (lambda z: w[:, None], "reshape"),
+    (lambda z: mg.sum(12, lambda t: t in {3, 6}), "set or a dictionary"),
+    (lambda z: mg.sum(3000, lambda t: t**3), "within 32 bits"),
+    (lambda z: mg.to_int(1e5 + z) ** 2, "within 32 bits"),
+    (lambda z: mg.Int(3) % mg.to_int(0 * z), "divisor"),
+    (lambda z: mg.sample(mg.vi.Flat(mg.Support(1, 6, True, 6))), "starts at 0"),
+    (lambda z: pd.Series([1, 2, 3]) @ w, "mg.Data"),
     (lambda z: z + "1", "must be a number"),
     (lambda z: mg.Normal(w, 1), "DiagonalNormal"),
     (lambda z: mg.Bernoulli(0.5), "from_prob or from_logit"),
@@ -76,7 +87,9 @@ OUTSIDE = [
     (lambda: program.estimate().grad("mu"), "the parameter is of type str"),
     (lambda: program.estimate().grad(w), "w"),
     (lambda: mg.minimize(program, method=mg.Adam), "such as"),
-    (lambda: mg.minimize(draw()), "outside a model"),
+    (lambda: mg.minimize(draw), "mg.compile"),
+    (lambda: mg.compile(draw, hessian=True), "a list of"),
+    (lambda: np.linalg.norm(program.estimate().value()), "its .mean"),
     (lambda: mg.minimize(lambda **run: 1.0), "Estimate"),
     (lambda: mg.Trainer(program, "minimize").load("no/such/file"), "no/such/file"),
     (lambda: mg.compile_external(draw).estimate(lambda z: z[:5]), r"costs has shape \(5,\)"),
@@ -168,3 +181,16 @@ def test_advice_is_spelled_for_python():
     with pytest.raises(mg.Error, match=r"Estimator\.") as caught:
         mg.compile(lambda: mg.sample(mg.Bernoulli.from_prob(mu), "pathwise"))
     assert "::" not in str(caught.value)
+
+
+def test_a_method_that_updates_its_object_is_warned_of():
+    class Clock:
+        def __init__(self):
+            self.time = 0
+
+        def step(self, i, x):
+            self.time += 1
+            return x + self.time * draw()
+
+    (warning,) = mg.compile(lambda: mg.fold(4, 0.0, Clock().step)).estimate().warnings()
+    assert "updates self.time" in warning

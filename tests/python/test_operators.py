@@ -72,7 +72,7 @@ def test_matrix_products(a, b):
 
 
 S = np.s_
-KEYS = [0, -1, np.int8(-3), S[1:], S[:-1], S[::-1], S[::2], S[-2:99], [2, 0, -1], np.array([1, 1])]
+KEYS = [0, -1, np.int8(-3), S[1:], S[:-1], S[::-1], S[::2], S[-2:99], [2, 0, -1], np.array([1, -1])]
 
 
 @pytest.mark.parametrize("key", KEYS)
@@ -122,3 +122,11 @@ def test_inputs_are_found_in_lists_and_dictionaries():
     a, b = mg.Param("a", 1.0), mg.Param("b", 1.0)
     assert [a, b].index(b) == 1
     assert {a: 1, b: 2}[b] == 2
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "min", "max"])
+@pytest.mark.parametrize("axis", [None, 0, 1, -1])
+def test_reductions(name, axis):
+    reduce = operator.methodcaller(name, axis)
+    traced = evaluate(lambda: reduce(mg.Data("x", M).reshape(-1, 3)))
+    np.testing.assert_allclose(traced, reduce(M.reshape(-1, 3)), 1e-14)

@@ -165,3 +165,38 @@ def test_ranks_of_mpi4py(root, ranks):
     script = Path(__file__).with_name("on_ranks.py")
     command = [root / "scripts/mpirun-local", str(ranks), sys.executable, "-m", "mpi4py", script]
     assert subprocess.check_output(command, text=True, timeout=120).count("agrees") == ranks
+
+
+@pytest.fixture
+def busy():
+    """A program that another thread is running."""
+    own, is_running, may_end = mg.compile(model, device="cpu"), threading.Event(), threading.Event()
+
+    def hold(_):
+        is_running.set()
+        may_end.wait()
+
+    thread = threading.Thread(target=own.estimate, kwargs={"on_progress": hold})
+    thread.start()
+    is_running.wait()
+    yield own
+    may_end.set()
+    thread.join()
+
+
+def test_ctrl_c_ends_a_wait_for_a_turn(ctrl_c, busy):
+    ctrl_c.start()
+    with pytest.raises(KeyboardInterrupt):
+        busy.estimate()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_in_the_middle_of_a_run_is_no_hang(busy):
+    def child():
+        with pytest.raises(mg.Error, match="forked while"):
+            busy.estimate()
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0

@@ -59,10 +59,22 @@ def test_mistakes(f):
         jax.jit(f)(X[:1])
     with pytest.raises(mg.Error, match="missing or NaN"):
         f(X * np.nan)
-    with pytest.raises(ValueError, match="JVP"):
+    with pytest.raises(mg.Error, match="first derivative alone"):
         jax.hessian(f)(X)
 
 
 @pytest.mark.parametrize("dtype", [bool, jnp.int8, jnp.bfloat16, jnp.float32])
 def test_an_array_is_data(dtype):
     assert mg.Data("x", jnp.array([[1, 0], [1, 1]], dtype).T).get().tolist() == [[1, 1], [0, 1]]
+
+
+def test_what_jax_does_not_hold_keeps_its_digits_and_a_list_its_gradients():
+    times = mg.Data("times", [0, 0])
+    program = mg.compile(lambda: (times[1] - times[0]) * mg.sum(loc), precision="float64")
+
+    def f(a):
+        return montegrad.jax.expectation(
+            program, {times: np.array([0, 30]) + 2**32, loc: [a, 2 * a]}
+        )
+
+    assert jax.jit(jax.grad(f))(1.0) == 90

@@ -109,3 +109,14 @@ def test_it_takes_turns_with_torchs_threads(imports):
         print(os.wait()[1])
     """
     assert run_python(source).stdout == "0\n"
+
+
+def test_a_tensors_gradient_flows_or_is_refused():
+    a = torch.tensor(1.0, requires_grad=True)
+    program = mg.compile(lambda: mg.sum(loc * torch.tensor([1, 2])) + level)
+    value = montegrad.torch.expectation(program, {loc: [a, 2 * a], level: np.float64(1)})
+    assert (value.dtype, torch.autograd.grad(value, a)[0].item()) == (torch.float32, 5)
+    with pytest.raises(mg.Error, match="wants a gradient"):
+        mg.compile(lambda: a * level)
+    with pytest.raises(mg.Error, match=r"Write mg\.exp"):
+        mg.compile(lambda: torch.exp(level))
