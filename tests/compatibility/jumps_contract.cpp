@@ -39,7 +39,8 @@ bool moving_barrier() {
 // fraction of its variance.
 bool daily_barrier() {
   const mg::Param spot("spot", 100.0), vol("vol", 0.2);
-  const mg::Program program = mg::compile([&] { return barrier_call(252, spot, vol, 90); }, {.jumps = mg::Jumps::boundary});
+  const mg::Program program =
+      mg::compile([&] { return barrier_call(252, spot, vol, 90); }, {.jumps = mg::Jumps::boundary});
   const mg::Estimate e = program.estimate({.samples = 1 << 18});
   return near(e.grad(spot), 0.807214665) && near(e.grad(vol), 14.4762633);
 }
@@ -56,7 +57,9 @@ bool reorder_point() {
     });
   });
   const mg::Estimate e = cost.estimate({.samples = 1 << 22});
-  const auto close = [](mg::Statistic s, double exact) { return std::abs(s.mean - exact) < 5 * s.std_error && s.std_error < 0.003; };
+  const auto close = [](mg::Statistic s, double exact) {
+    return std::abs(s.mean - exact) < 5 * s.std_error && s.std_error < 0.003;
+  };
   return near(e.value(), 89.6755718) && close(e.grad(low), 0.0190378180) && close(e.grad(high), 0.0409528072);
 }
 
