@@ -35,6 +35,15 @@ bool is_in_a_library(nb::handle module) {
   return std::ranges::count(libraries, name.substr(0, name.find('.'))) > 0;
 }
 
+/// Once Python has gone, even asking is unsafe. A thread that was already waiting is unwound.
+void unless_exiting(const std::function<void()>& take_gil) try {
+  const std::thread::id exiting = exiting_thread;
+  if (exiting != std::thread::id() && exiting != std::this_thread::get_id() && PyGILState_Check() == 0) park();
+  take_gil();
+} catch (const abi::__forced_unwind&) {
+  park();
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
   std::rethrow_exception(thrown);
 } catch (const detail::ForeignException& foreign) {
@@ -105,15 +114,20 @@ void pass_on(nb::python_error& error) {
                                  original};
 }
 
-void park_if_exiting() {
-  const std::thread::id exiting = exiting_thread;
-  if (exiting == std::thread::id() || exiting == std::this_thread::get_id() || PyGILState_Check() != 0) return;
+void park() {
   for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
+WithGil::WithGil() {
+  unless_exiting([&] { state_ = PyGILState_Ensure(); });
+}
+
+WithoutGil::~WithoutGil() {
+  unless_exiting([&] { PyEval_RestoreThread(state_); });
+}
+
 void on_beat(nb::handle bar, std::uint64_t samples, std::uint64_t steps) {
-  park_if_exiting();
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   if (PyErr_CheckSignals() != 0) {
     nb::python_error interrupt;
     pass_on(interrupt);
@@ -134,10 +148,8 @@ void bind_errors(nb::module_& m) {
   m.attr("Error") = error_type;
   nb::register_exception_translator(translate);
   m.def("here", [] { return in_python(here().text()); });
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
-    exiting_thread = std::this_thread::get_id();
-    const nb::gil_scoped_release for_any_that_already_wait;
-  }));
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function([] { exiting_thread = std::this_thread::get_id(); }));
 }
 
 }  // namespace montegrad::python

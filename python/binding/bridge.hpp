@@ -1,6 +1,7 @@
 // What every part of the binding needs: the caller's line, calls back into Python, and long calls.
 #pragma once
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -56,19 +57,42 @@ nb::str printed(const T& x) {
 /// Sends the exception through the library, which sees an mg.Error as its own and lets any other pass.
 [[noreturn]] void pass_on(nb::python_error& error);
 
-/// At exit Python ends a daemon thread that asks for the GIL, and unwinding C++ that way aborts. This parks it.
-void park_if_exiting();
+// At exit Python ends a daemon thread that asks for the GIL, and unwinding C++ that way aborts. These two park it.
+class WithGil {
+ public:
+  WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_{};
+};
+
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+[[noreturn]] void park();
 
 /// It may be called with or without the GIL.
 template <class Result, class... Args>
 Result call(nb::handle function, const Args&... args) {
-  park_if_exiting();
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   try {
     const nb::object result = function(args...);
     if constexpr (!std::is_void_v<Result>) return nb::cast<Result>(result);
   } catch (nb::python_error& error) {
     pass_on(error);
+  } catch (const abi::__forced_unwind&) {
+    park();
   }
 }
 
@@ -79,8 +103,7 @@ template <class Work>
 auto released(Work work, nb::handle bar = {}) {
   const detail::Heartbeat heartbeat(
       [bar](std::uint64_t samples, std::uint64_t steps) { on_beat(bar, samples, steps); });
-  const nb::gil_scoped_release others_may_run;
-  const std::unique_ptr<void, void (*)(void*)> at_the_end(&work, [](void*) { park_if_exiting(); });
+  const WithoutGil others_may_run;
   return work();
 }
 

@@ -166,8 +166,7 @@ struct Job {
 
 Job job_of(int rank, int count, nb::handle allgather, int rank_here, int count_here, bool allows_threads) {
   const auto gather = [allgather](const std::string& own) {
-    park_if_exiting();
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     std::vector<std::string> all;
     for (const nb::bytes& bytes : call<std::vector<nb::bytes>>(allgather, as_bytes(own)))
       all.emplace_back(bytes.c_str(), bytes.size());

@@ -24,7 +24,7 @@ BLOCKS = [
 
 
 def example(name):
-    return runpy.run_path(ROOT / "examples/python" / name)
+    return runpy.run_path(str(ROOT / "examples/python" / name))
 
 
 def test_greeks():

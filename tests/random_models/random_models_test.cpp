@@ -135,7 +135,7 @@ TEST_P(RandomModelFamily, HasTheSameBitsInMachineCode) {
       const support::Environment setting("MONTEGRAD_NATIVE", is_native);
       const Precision precision = model.float64 ? Precision::float64 : Precision::float32;
       const auto compiled = compile_model(model, {.device = mg::Device::cpu, .precision = precision}, seed);
-      return compiled ? estimate(*compiled, 2000, seed) : Statistics(parameters + 1);
+      return compiled ? estimate(*compiled, seed % 2 == 0 ? 2000 : 1 + seed % 16, seed) : Statistics(parameters + 1);
     };
     ASSERT_EQ(difference(run("1"), run("0"), 0, 0), "") << "Seed " << seed << '\n' << print(model);
   }

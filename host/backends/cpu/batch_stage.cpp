@@ -55,7 +55,7 @@ void BatchStage::run(const BatchRows& rows) {
     memory.set_lanes(lanes);
     std::ranges::fill(memory.rows(), 0);  // for the lanes that have no batch
   }
-  const auto instructions = state_->native.instructions(lanes);
+  const auto instructions = state_->native.instructions({lanes, lanes});
   tile.row_width = state_->schedule.symbols().row_width();
   tile.output_step = rows.column_step;
   for (int first = 0; first < batches; first += lanes) {

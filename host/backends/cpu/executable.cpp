@@ -76,7 +76,8 @@ class Cpu : public backend::Executable {
     threads = static_cast<int>(std::min<u64>(threads, end_turn - first_turn));
     while (std::ssize(workers_) < threads) workers_.push_back(std::make_unique<Worker>(code_, uniforms_, widest_));
 
-    const std::span<const simd::Instruction> instructions = native_.instructions(lanes);
+    const auto used = static_cast<int>(std::min<u64>(std::bit_ceil(std::max<u64>(slice.end, slice.group)), lanes));
+    const std::span<const simd::Instruction> instructions = native_.instructions({lanes, used});
     std::atomic<u64> next_turn = first_turn;
     std::atomic<u64> fault = kernels::no_fault;
     const auto work = [&](Worker& worker) {

@@ -92,7 +92,7 @@ class Native : public testing::TestWithParam<std::int64_t> {
   static void expect_same_rows(unsigned seed) {
     RandomCode<T> random(seed);
     cpu::NativeCode native(random.code, sizeof(T) == 8);
-    const auto fused = native.instructions(random.lanes);
+    const auto fused = native.instructions({random.lanes, random.lanes});
     ASSERT_LT(fused.size(), 2 * random.code.instructions.size() / 3);
     const std::vector<T> own = random.after(fused), right = random.after(random.code.instructions);
     EXPECT_EQ(std::memcmp(own.data(), right.data(), own.size() * sizeof(T)), 0) << "seed " << seed;
@@ -112,12 +112,13 @@ TEST_P(Native, WorkloadsKeepTheirBits) {
   const support::OnlyPlan plan("lanes");
   for (const mg::Precision precision : {mg::Precision::float32, mg::Precision::float64}) {
     for (const bench::Workload& workload : all) {
-      const auto run = [&](const char* is_native) {
+      const auto run = [&](const char* is_native, std::uint64_t samples) {
         const support::Environment setting("MONTEGRAD_NATIVE", is_native);
         return mg::compile(workload.model, {.device = mg::Device::cpu, .precision = precision})
-            .estimate({.samples = 700});
+            .estimate({.samples = samples});
       };
-      support::expect_identical(run("1"), run("0"), workload.params);
+      for (const std::uint64_t samples : {9, 700})
+        support::expect_identical(run("1", samples), run("0", samples), workload.params);
     }
   }
 }
@@ -138,7 +139,8 @@ TEST_P(Native, GivesWayWhereExecutableMemoryIsDenied) {
   const RandomCode<float> random(0);
   const auto in_a_child = [&] {
     if (!deny_executable_pages()) std::_Exit(2);
-    std::_Exit(cpu::NativeCode(random.code, false).instructions(32).data() == random.code.instructions.data() ? 0 : 1);
+    std::_Exit(
+        cpu::NativeCode(random.code, false).instructions({32, 32}).data() == random.code.instructions.data() ? 0 : 1);
   };
   EXPECT_EXIT(in_a_child(), testing::ExitedWithCode(0), "");
 }

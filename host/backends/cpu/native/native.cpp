@@ -41,18 +41,18 @@ void NativeCode::fuse(std::size_t first, std::size_t end) {
   }
 }
 
-std::span<const kernels::simd::Instruction> NativeCode::instructions(int lanes) {
+std::span<const kernels::simd::Instruction> NativeCode::instructions(TileWidth width) {
   if (!is_wanted_) return code_.instructions;
-  if (const auto found = versions_.find(lanes); found != versions_.end()) return found->second.instructions;
+  if (const auto found = versions_.find(width); found != versions_.end()) return found->second.instructions;
   if (fused_.empty()) fuse(0, code_.instructions.size());
-  Version version{fused_, strands_.empty() ? MachineCode() : assemble(strands_, code_, wide_, lanes)};
+  Version version{fused_, strands_.empty() ? MachineCode() : assemble(strands_, code_, wide_, width)};
   is_wanted_ = !version.machine_code.routines.empty();
   if (!is_wanted_) return code_.instructions;
   for (auto routine = version.machine_code.routines.begin();
        kernels::simd::Instruction& instruction : version.instructions) {
     if (instruction.routine == nullptr) instruction.routine = *routine++;
   }
-  return (versions_[lanes] = std::move(version)).instructions;
+  return (versions_[width] = std::move(version)).instructions;
 }
 
 }  // namespace montegrad::cpu

@@ -13,7 +13,7 @@ class NativeCode {
   NativeCode(const Code& code, bool wide);
 
   /// It assembles them for each width of tile when that is first used.
-  std::span<const kernels::simd::Instruction> instructions(int lanes);
+  std::span<const kernels::simd::Instruction> instructions(TileWidth width);
 
  private:
   struct Version {
@@ -26,7 +26,7 @@ class NativeCode {
   bool wide_, is_wanted_;
   std::vector<kernels::simd::Instruction> fused_;  // a strand's has no routine
   std::vector<Strand> strands_;
-  std::map<int, Version> versions_;
+  std::map<TileWidth, Version> versions_;
 };
 
 }  // namespace montegrad::cpu

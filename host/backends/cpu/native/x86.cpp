@@ -32,13 +32,14 @@ class StrandAssembler {
   static inline const Reg64 rows = x86::r8, uniforms = x86::r9, shared = x86::r10, table = x86::r11;
 
  public:
-  StrandAssembler(Xbyak::CodeGenerator& to, const Strand& strand, const Code& code, bool wide, int lanes)
+  StrandAssembler(Xbyak::CodeGenerator& to, const Strand& strand, const Code& code, bool wide, TileWidth width)
       : a_(to),
         steps_(strand.steps),
         code_(code),
         wide_(wide),
         element_(wide ? 8 : 4),
-        row_bytes_(lanes * element_),
+        row_bytes_(width.lanes * element_),
+        used_bytes_(std::max(width.used * element_, vector_bytes())),
         owner_(is_512_ ? 32 : 16, -1),
         place_(steps_.size(), -1),
         slot_(steps_.size(), -1),
@@ -70,7 +71,7 @@ class StrandAssembler {
       if (!is_repeatable(k)) write_step(k);
     }
     a_.add(lane, vector_bytes());
-    a_.cmp(lane, row_bytes_);
+    a_.cmp(lane, used_bytes_);
     a_.jb(again);
     if (may_spill) a_.leave();
     a_.vzeroupper();
@@ -86,6 +87,7 @@ class StrandAssembler {
     return steps_[value].kind == K::broadcast || steps_[value].kind == K::constant;
   }
 
+  static bool is_far(std::int64_t bytes) { return std::abs(bytes) >= 1 << 30; }
   static Xbyak::Address start_of(int reg) { return x86::qword[registers + sizeof(void*) * reg]; }
 
   int most_alive() const {
@@ -114,7 +116,7 @@ class StrandAssembler {
     const int unit = is_shared ? element_ : row_bytes_;
     Reg64 base = area == Area::rows ? rows : area == Area::uniforms ? uniforms : shared;
     std::int64_t distance = (offset - origin_[area] + cell.row) * unit;
-    if (area == Area::tape || area == Area::pointer || distance != static_cast<int>(distance)) {
+    if (area == Area::tape || area == Area::pointer || is_far(distance)) {
       a_.mov(base = spare, start_of(cell.reg));
       distance = std::int64_t{cell.row} * unit;
     }
@@ -124,7 +126,7 @@ class StrandAssembler {
       a_.imul(other, other, cell.rows_a_step * row_bytes_);
       a_.add(spare, other);
     }
-    if (distance != static_cast<int>(distance)) {
+    if (is_far(distance)) {
       a_.mov(other, std::exchange(distance, 0));
       a_.add(spare, other);
     }
@@ -164,6 +166,11 @@ class StrandAssembler {
     return place_[value] = chosen;
   }
 
+  void store(const Strand::Cell& cell, const Xbyak::Ymm& value) {
+    const Xbyak::RegExp first = address(cell, false).getRegExp();
+    for (int copy = 0; copy < row_bytes_; copy += used_bytes_) a_.vmovups(x86::ptr[first + copy], value);
+  }
+
   void write_step(int k) {
     const Strand::Step& step = steps_[k];
     std::array<int, 3> x{};
@@ -176,7 +183,7 @@ class StrandAssembler {
       owner_[out = place_[value]] = -1;
       if (slot_[value] >= 0) is_slot_taken_[slot_[value]] = false;
     }
-    if (step.kind == K::store) return a_.vmovups(address(step.cell, false), vec(x[0]));
+    if (step.kind == K::store) return store(step.cell, vec(x[0]));
     if (out < 0) out = free_register();
     owner_[place_[k] = out] = k;
     compute(step, out, x);
@@ -249,7 +256,7 @@ class StrandAssembler {
   const std::vector<Strand::Step>& steps_;
   const Code& code_;
   bool wide_, is_512_ = has_avx512();
-  int element_, row_bytes_;
+  int element_, row_bytes_, used_bytes_;
   std::map<Area, std::int64_t> origin_;
   std::vector<int> owner_;              // by register
   std::vector<int> place_, slot_;       // by value: its register, and where it was spilled
@@ -261,14 +268,14 @@ class StrandAssembler {
 
 bool has_assembler() { return has_avx512() || std::string_view(kernels::simd::instruction_set()) == "AVX2"; }
 
-MachineCode assemble(std::span<const Strand> strands, const Code& code, bool wide, int lanes) try {
+MachineCode assemble(std::span<const Strand> strands, const Code& code, bool wide, TileWidth width) try {
   // Its pages are private, so a forked child has its own, and are never writable and executable at once.
   const auto pages = std::make_shared<Xbyak::CodeGenerator>(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow);
   std::vector<std::size_t> starts;
   for (const Strand& strand : strands) {
     pages->align(32);
     starts.push_back(pages->getSize());
-    StrandAssembler(*pages, strand, code, wide, lanes).write();
+    StrandAssembler(*pages, strand, code, wide, width).write();
   }
   pages->readyRE();
   MachineCode made{.memory = pages};
@@ -285,7 +292,7 @@ MachineCode assemble(std::span<const Strand> strands, const Code& code, bool wid
 namespace montegrad::cpu {
 
 bool has_assembler() { return false; }
-MachineCode assemble(std::span<const Strand> /*strands*/, const Code& /*code*/, bool /*wide*/, int /*lanes*/) {
+MachineCode assemble(std::span<const Strand> /*strands*/, const Code& /*code*/, bool /*wide*/, TileWidth /*width*/) {
   return {};
 }
 

@@ -14,7 +14,14 @@ struct MachineCode {
 /// Whether this build has Xbyak, and the routines in use are those of AVX2 or AVX-512.
 bool has_assembler();
 
-/// For tiles of `lanes`. It has no routines if executable memory is denied.
-MachineCode assemble(std::span<const Strand> strands, const Code& code, bool wide, int lanes);
+struct TileWidth {
+  int lanes = 0;
+  /// The first lanes, past which none counts. The others get copies of theirs, so that an index is still in range.
+  int used = 0;
+  auto operator<=>(const TileWidth&) const = default;
+};
+
+/// It has no routines if executable memory is denied.
+MachineCode assemble(std::span<const Strand> strands, const Code& code, bool wide, TileWidth width);
 
 }  // namespace montegrad::cpu
