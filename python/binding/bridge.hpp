@@ -26,7 +26,6 @@ using AnyInput = std::variant<Param<Real>, Param<Vector>, Param<Matrix>, Data<Re
 struct Input {
   AnyInput held;
 
-  const detail::UntypedInput& untyped() const;
   /// Throws if it is Data.
   AnyParam param() const;
 };

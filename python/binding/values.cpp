@@ -252,10 +252,6 @@ void bind_inputs(nb::module_& m) {
 
 }  // namespace
 
-const detail::UntypedInput& Input::untyped() const {
-  return std::visit([](const detail::UntypedInput& x) -> const detail::UntypedInput& { return x; }, held);
-}
-
 AnyParam Input::param() const {
   const auto as_param = [](const auto& x) -> AnyParam {
     if constexpr (std::is_constructible_v<AnyParam, decltype(x)>)
