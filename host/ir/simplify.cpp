@@ -201,6 +201,8 @@ Id simplify(Builder& b, const Node& node) {
     case Op::concat: return node.operands.size() == 1 ? node[0] : none;
     case Op::dot:
     case Op::outer: return b[node[0]].length == 1 ? b.mul(node[0], node[1]) : none;
+    case Op::matvec:
+      return b[node[1]].op == Op::neg ? b.neg(b.make(Op::matvec, {node[0], b[node[1]][0]}, node.attribute)) : none;
     case Op::load: return simplify_load(b, node);
     case Op::search: return simplify_search(b, node);
     case Op::scatter_add: return simplify_scatter(b, node);

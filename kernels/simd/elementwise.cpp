@@ -64,7 +64,6 @@ MONTEGRAD_VECTOR_FORM(select, (V c, V a, V b), hn::Or(hn::And(c, a), hn::AndNot(
 MONTEGRAD_VECTOR_FORM(floor, (V a), hn::Floor(a))
 MONTEGRAD_VECTOR_FORM(sqrt, (V a), hn::Sqrt(a))
 MONTEGRAD_VECTOR_FORM(expm1, (V a), M::expm1(a))
-MONTEGRAD_VECTOR_FORM(log, (V a), M::log(a))
 MONTEGRAD_VECTOR_FORM(log1p, (V a), M::log1p(a))
 MONTEGRAD_VECTOR_FORM(tanh, (V a), M::tanh(a))
 MONTEGRAD_VECTOR_FORM(sigmoid, (V a), M::sigmoid(a))
@@ -73,18 +72,20 @@ MONTEGRAD_VECTOR_FORM(erfc, (V a), M::erfc(a))
 MONTEGRAD_VECTOR_FORM(normal_quantile, (V a), M::normal_quantile(a))
 MONTEGRAD_VECTOR_FORM(softplus, (V a), M::softplus_sigmoid(a).first)
 
-/// `apply` holds up to `limit` in size. `anywhere` is slower, and gives the same bits there.
-#define MONTEGRAD_LIMITED_FORM(name, bound, expression)                \
-  template <class T>                                                   \
-  struct VectorForm<E::name, T> {                                      \
-    using M = Math<T>;                                                 \
-    static constexpr T limit = M::bound;                               \
-    static HWY_INLINE Vec<T> apply(Vec<T> a) { return expression; }    \
-    static HWY_INLINE Vec<T> anywhere(Vec<T> a) { return M::name(a); } \
+/// `apply` is wrong where `is_outside`. `anywhere` is slower, and gives the same bits inside.
+#define MONTEGRAD_LIMITED_FORM(name, outside, expression)                \
+  template <class T>                                                     \
+  struct VectorForm<E::name, T> {                                        \
+    using M = Math<T>;                                                   \
+    static HWY_INLINE auto is_outside(Vec<T> a) { return outside; }      \
+    static HWY_INLINE Vec<T> apply(Vec<T> a) { return expression; }      \
+    static HWY_NOINLINE Vec<T> anywhere(Vec<T> a) { return M::name(a); } \
   };
-MONTEGRAD_LIMITED_FORM(exp, exp_limit, M::exp_in_range(a))
-MONTEGRAD_LIMITED_FORM(sin, reduction_limit, M::sin_cos_in_range(a).first)
-MONTEGRAD_LIMITED_FORM(cos, reduction_limit, M::sin_cos_in_range(a).second)
+MONTEGRAD_LIMITED_FORM(exp, hn::Abs(a) > M::all(M::exp_limit), M::exp_in_range(a))
+MONTEGRAD_LIMITED_FORM(log, hn::Not(hn::And(a >= M::all(M::Limits::min()), a <= M::all(M::Limits::max()))),
+                       M::log_of_normal(a, M::all(0)))
+MONTEGRAD_LIMITED_FORM(sin, hn::Abs(a) > M::all(M::reduction_limit), M::sin_cos_in_range(a).first)
+MONTEGRAD_LIMITED_FORM(cos, hn::Abs(a) > M::all(M::reduction_limit), M::sin_cos_in_range(a).second)
 #endif
 
 template <class T>
@@ -115,14 +116,17 @@ MONTEGRAD_ELEMENTWISE_OPS(MONTEGRAD_SCALAR_FORM)
 template <class T>
 constexpr Size unroll = lanes_of<T> == 1 ? 1 : std::min<Size>(lane_multiple / lanes_of<T>, 4);
 
-template <class T>
-HWY_INLINE bool is_within(const T* x, T limit) {
-  auto outside = hn::Abs(hn::LoadU(Tag<T>(), x)) > hn::Set(Tag<T>(), limit);
+template <class Form, class T>
+HWY_INLINE bool is_within(const T* x) {
+  auto outside = Form::is_outside(hn::LoadU(Tag<T>(), x));
   MONTEGRAD_UNROLL
   for (Size k = 1; k < unroll<T>; ++k)
-    outside = hn::Or(outside, hn::Abs(hn::LoadU(Tag<T>(), x + k * lanes_of<T>)) > hn::Set(Tag<T>(), limit));
+    outside = hn::Or(outside, Form::is_outside(hn::LoadU(Tag<T>(), x + k * lanes_of<T>)));
   return hn::AllFalse(Tag<T>(), outside);
 }
+
+template <class Form, class T>
+concept Limited = requires(Vec<T> x) { Form::anywhere(x); };
 
 /// A shared result is one row, padded to whole vectors.
 struct Shape {
@@ -147,8 +151,8 @@ template <class Form, class T, class... Readers>
 HWY_INLINE void vector_row(T* out, Size width, Readers... x) {
   Size i = 0;
   do {
-    if constexpr (requires { Form::limit; }) {
-      if (HWY_UNLIKELY(!is_within((x.row + i)..., Form::limit))) {
+    if constexpr (Limited<Form, T>) {
+      if (HWY_UNLIKELY(!is_within<Form>((x.row + i)...))) {
         for (Size k = i; k < i + unroll<T> * lanes_of<T>; k += lanes_of<T>)
           hn::StoreU(Form::anywhere(x[k]...), Tag<T>(), out + k);
         continue;
@@ -162,6 +166,23 @@ HWY_INLINE void vector_row(T* out, Size width, Readers... x) {
   } while ((i += unroll<T> * lanes_of<T>) < width);
 }
 
+/// Computes the used lanes of each row, and gives the others copies of them.
+template <class Form, class T>
+HWY_INLINE void short_rows(const T* x, T* out, Size rows, const Tile& tile) {
+  const Size lanes = tile.lanes, used = std::max<Size>(tile.used, lanes_of<T>);
+  for (Size row = 0; row < rows * lanes; row += lanes) {
+    for (Size i = row; i < row + used; i += lanes_of<T>) {
+      Vec<T> y = hn::LoadU(Tag<T>(), x + i);
+      if constexpr (Limited<Form, T>) {
+        y = HWY_LIKELY(hn::AllFalse(Tag<T>(), Form::is_outside(y))) ? Form::apply(y) : Form::anywhere(y);
+      } else {
+        y = Form::apply(y);
+      }
+      for (Size copy = i; copy < row + lanes; copy += used) hn::StoreU(y, Tag<T>(), out + copy);
+    }
+  }
+}
+
 constexpr bool has_bit(unsigned bits, std::size_t k) { return (bits >> k & 1U) != 0; }
 
 template <E op, class T, unsigned broadcast, std::size_t... K>
@@ -170,6 +191,9 @@ void run(const Instruction& ins, Tile& tile) {
   if constexpr (requires { sizeof(VectorForm<op, T>); }) {
     T* out = at<T>(tile, ins.out);
     const T* x[] = {at<T>(tile, ins.in[K])...};
+    if constexpr (sizeof...(K) == 1) {  // which all the costly ones are
+      if (tile.used < lane_multiple && !ins.out.shared) return short_rows<VectorForm<op, T>>(x[0], out, rows, tile);
+    }
     const Size step[] = {row_step(tile, ins.in[K])...};
     // Rows that follow each other in every operand are one long row.
     const bool is_flat = ((step[K] == (has_bit(broadcast, K) ? 0 : width)) && ...);
@@ -200,20 +224,26 @@ void run_twins(const Instruction& ins, Tile& tile) {
   T* second = at<T>(tile, ins.extra);
 #if MONTEGRAD_VECTOR_FMA
   using M = Math<T>;
+  using Sine = VectorForm<E::sin, T>;
+  // The processor overlaps more chains of dependent operations if a loop takes half of each.
+  T* decays = first == x ? second : first;
+  for (Size i = 0; op == E::softplus_sigmoid && i < count; i += lanes_of<T>)
+    hn::StoreU(M::decay(hn::LoadU(Tag<T>(), x + i)), Tag<T>(), decays + i);
   for (Size i = 0; i < count; i += unroll<T> * lanes_of<T>) {
     const auto operand = [&](Size k) HWY_ATTR { return hn::LoadU(Tag<T>(), x + i + k * lanes_of<T>); };
     const auto store = [&](Size k, typename M::Pair both) HWY_ATTR {
       hn::StoreU(both.first, Tag<T>(), first + i + k * lanes_of<T>);
       hn::StoreU(both.second, Tag<T>(), second + i + k * lanes_of<T>);
     };
-    if (op == E::sin_cos && HWY_UNLIKELY(!is_within(x + i, M::reduction_limit))) {
+    if (op == E::sin_cos && HWY_UNLIKELY(!is_within<Sine>(x + i))) {
       for (Size k = 0; k < unroll<T>; ++k) store(k, {M::sin(operand(k)), M::cos(operand(k))});
       continue;
     }
     typename M::Pair both[unroll<T>];
     MONTEGRAD_UNROLL
     for (Size k = 0; k < unroll<T>; ++k)
-      both[k] = op == E::sin_cos ? M::sin_cos_in_range(operand(k)) : M::softplus_sigmoid(operand(k));
+      both[k] = op == E::sin_cos ? M::sin_cos_in_range(operand(k))
+                                 : M::softplus_sigmoid(operand(k), hn::LoadU(Tag<T>(), decays + i + k * lanes_of<T>));
     MONTEGRAD_UNROLL
     for (Size k = 0; k < unroll<T>; ++k) store(k, both[k]);
   }

@@ -8,8 +8,6 @@
 #define MONTEGRAD_SIMD_MATH_INL
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
-
 #include <limits>
 #include <numbers>
 
@@ -31,6 +29,9 @@ struct Math {
   /// exp is a normal number up to here, either way.
   static constexpr T exp_limit = single ? 87 : 708;
 
+  static constexpr double ln2_high = static_cast<T>(std::numbers::ln2);
+  static constexpr double ln2_low = single ? std::numbers::ln2 - ln2_high : 2.3190468138462996e-17;
+
   static HWY_INLINE V all(double x) { return hn::Set(d, static_cast<T>(x)); }
 
   /// The terms x^first / first!, x^(first + step) / (first + step)!, ... with the power of x left out.
@@ -47,11 +48,11 @@ struct Math {
     return p;
   }
 
-  /// Of 2 atanh(s) / s, in s * s.
+  /// The terms of 2 atanh(s) / s, in s * s, from `first` on.
   template <int N>
-  static constexpr Polynomial<T, N> atanh_series() {
+  static constexpr Polynomial<T, N> atanh_series(int first = 0) {
     Polynomial<T, N> p{};
-    for (int k = 0; k < N; ++k) p.coefficient[N - 1 - k] = static_cast<T>(2.0 / (2 * k + 1));
+    for (int k = 0; k < N; ++k) p.coefficient[N - 1 - k] = static_cast<T>(2.0 / (2 * (first + k) + 1));
     return p;
   }
 
@@ -69,8 +70,6 @@ struct Math {
     V shifted, fraction;
   };
   static HWY_INLINE Split split_exp(V x) {
-    constexpr double ln2_high = static_cast<T>(std::numbers::ln2);
-    constexpr double ln2_low = single ? std::numbers::ln2 - ln2_high : 2.3190468138462996e-17;
     const V shifted = hn::MulAdd(x, all(std::numbers::log2e), all(rounder));
     const V n = shifted - all(rounder);
     const V r = hn::NegMulAdd(n, all(ln2_low), hn::NegMulAdd(n, all(ln2_high), x));
@@ -121,8 +120,30 @@ struct Math {
     return hn::CopySignToAbs(t / (t + all(2)), x);
   }
 
+  /// Of x / 2^shift, where x is positive, finite and not subnormal.
+  static HWY_INLINE V log_of_normal(V x, V shift) {
+    const auto bits = [](V v) HWY_ATTR { return hn::BitCast(du, v); };
+    // x = 2^n (1 + m), where 1 + m is between sqrt(1/2) and sqrt(2).
+    const auto least = bits(all(std::numbers::sqrt2 / 2));
+    const auto moved = bits(x) + (bits(all(1)) - least);
+    const V m = hn::BitCast(d, hn::AndNot(bits(all(-Limits::infinity())), moved) + least) - all(1);
+    const V n = hn::BitCast(d, hn::ShiftRight<mantissa_bits>(moved) + bits(all(rounder))) -
+                (all(rounder + Limits::max_exponent - 1) + shift);
+    V rest;  // log(1 + m) - m
+    if constexpr (single) {
+      constexpr Polynomial<float, 8> fit{{0.0873483643F, -0.143075183F, 0.149179742F, -0.165705085F, 0.199620724F,
+                                          -0.250017554F, 0.333339512F, -0.499999911F}};
+      rest = m * m * horner(d, fit, m);
+    } else {
+      const V s = m / (m + all(2));
+      rest = s * (horner(d, atanh_series<10>(1), s * s) * (s * s) - m);
+    }
+    return hn::MulAdd(n, all(ln2_high), hn::MulAdd(n, all(ln2_low), rest) + m);
+  }
+
   static HWY_INLINE V log(V x) {
-    const V usual = hn::Log(d, x);
+    const auto is_small = x < all(Limits::min());
+    const V usual = log_of_normal(hn::IfThenElse(is_small, x * all(0x1p64), x), hn::IfThenElseZero(is_small, all(64)));
     const auto is_usual = hn::And(x > all(0), x < all(Limits::infinity()));
     const V edge = hn::IfThenElse(x < all(0), hn::NaN(d), hn::IfThenElse(x == all(0), all(-Limits::infinity()), x));
     return hn::IfThenElse(is_usual, usual, edge);
@@ -138,8 +159,8 @@ struct Math {
     V first, second;
   };
 
-  static HWY_INLINE Pair softplus_sigmoid(V x) {
-    const V e = decay(x);
+  static HWY_INLINE Pair softplus_sigmoid(V x) { return softplus_sigmoid(x, decay(x)); }
+  static HWY_INLINE Pair softplus_sigmoid(V x, V e) {
     const V one_more = e + all(1);
     const V two_more = e + all(2);
     const V inverse = all(1) / (one_more * two_more);

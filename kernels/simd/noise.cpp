@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/noise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/common-inl.hpp"
+#include "kernels/simd/philox-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace montegrad::kernels::simd::HWY_NAMESPACE {
@@ -31,32 +31,13 @@ struct Request {
 
 #if MONTEGRAD_VECTOR_FMA
 
-using Wide = Tag<std::uint64_t>;
-using Narrow = hn::Repartition<std::uint32_t, Wide>;
-using Words64 = hn::Vec<Wide>;
-
-/// One Philox block in each 64-bit lane. Only the low halves matter, which saves the shuffles of a packed form.
-struct Blocks {
-  Words64 w[4];
-};
-
-struct RoundKeys {
-  HWY_INLINE explicit RoundKeys(u64 seed) {
-    for (u32 round = 0; round < philox_rounds; ++round) {
-      key[round][0] = hn::Set(Wide(), static_cast<u32>(seed) + round * philox_key_step[0]);
-      key[round][1] = hn::Set(Wide(), static_cast<u32>(seed >> 32) + round * philox_key_step[1]);
-    }
-  }
-  Words64 key[philox_rounds][2];
-};
-
-HWY_INLINE Blocks counters(Words64 low_stream, u64 first_stream, u64 block) {
+HWY_INLINE Counters counters(Words64 low_stream, u64 first_stream, u64 block) {
   return {{low_stream, hn::Set(Wide(), first_stream >> 32), hn::Set(Wide(), block), hn::Set(Wide(), block >> 32)}};
 }
 
 /// Those of a list, from quad `first` on. `half` says which of a pair of blocks they are.
 template <class T>
-HWY_INLINE Blocks listed_counters(const Quads& list, Size first, int half) {
+HWY_INLINE Counters listed_counters(const Quads& list, Size first, int half) {
   constexpr Size n = hn::MaxLanes(Wide());
   const auto load = [&](const u64* from) HWY_ATTR {
     const auto* words = reinterpret_cast<const std::uint64_t*>(from + first);
@@ -69,15 +50,14 @@ HWY_INLINE Blocks listed_counters(const Quads& list, Size first, int half) {
   return {{stream, hn::ShiftRight<32>(stream), block, hn::ShiftRight<32>(block)}};
 }
 
-HWY_INLINE void philox_round(Blocks& c, const Words64 (&key)[2]) {
-  const Words64 p0 = hn::MulEven(hn::BitCast(Narrow(), c.w[0]), hn::Set(Narrow(), philox_multiplier[0]));
-  const Words64 p1 = hn::MulEven(hn::BitCast(Narrow(), c.w[2]), hn::Set(Narrow(), philox_multiplier[1]));
-  c = {{hn::Xor(hn::ShiftRight<32>(p1), hn::Xor(c.w[1], key[0])), p1,
-        hn::Xor(hn::ShiftRight<32>(p0), hn::Xor(c.w[3], key[1])), p0}};
-}
-
-HWY_INLINE hn::Vec<Narrow> join(Words64 low, Words64 high) {
-  return hn::OddEven(hn::BitCast(Narrow(), hn::ShiftLeft<32>(high)), hn::BitCast(Narrow(), low));
+/// The raw bits of one of a quad's four values.
+template <class T>
+HWY_INLINE Words32 bits_of_value(const Blocks& blocks, Size value) {
+  if constexpr (sizeof(T) == 4) return blocks.w[value];
+  const Words64 low = hn::BitCast(Wide(), blocks.w[value % 2 * 2]);
+  const Words32 high = blocks.w[value % 2 * 2 + 1];
+  return value < 2 ? join(low, hn::BitCast(Wide(), high))
+                   : hn::OddEven(high, hn::BitCast(Narrow(), hn::ShiftRight<32>(low)));
 }
 
 template <class T>
@@ -86,7 +66,7 @@ struct Convert;
 template <>
 struct Convert<float> {
   using V = Vec<float>;
-  using Bits = hn::Vec<Narrow>;
+  using Bits = Words32;
   static constexpr Tag<float> d{};
 
   static HWY_INLINE V from_signed(Bits x) { return hn::ConvertTo(d, hn::BitCast(Tag<std::int32_t>(), x)); }
@@ -94,13 +74,12 @@ struct Convert<float> {
     return hn::MulAdd(from_signed(hn::ShiftRight<1>(x)), hn::Set(d, 0x1p-31F), hn::Set(d, 0x1p-32F));
   }
   static HWY_INLINE V unit(Bits x) { return hn::Min(half_open(x), hn::Set(d, largest_float_below_one)); }
-  static HWY_INLINE V length(Bits x) {
+  static HWY_INLINE V squared_length(Bits x) {
     using C = BoxMuller<float>;
     const Bits u = hn::BitCast(Narrow(), half_open(x));
     const Bits exponent = hn::And(u - hn::Set(Narrow(), C::sqrt_half_bits), hn::Set(Narrow(), C::exponent_mask));
     const V m = hn::BitCast(d, u - exponent) - hn::Set(d, 1);
-    return hn::Sqrt(
-        hn::MulAdd(from_signed(exponent), hn::Set(d, C::minus_two_ln2_per_exponent_bit), m * horner(d, C::log(), m)));
+    return hn::MulAdd(from_signed(exponent), hn::Set(d, C::minus_two_ln2_per_exponent_bit), m * horner(d, C::log(), m));
   }
   static HWY_INLINE V turn(Bits x) {
     return hn::MulAdd(from_signed(x + x), hn::Set(d, 0x1p-32F), hn::Set(d, 0x1p-32F));
@@ -116,7 +95,7 @@ struct Convert<double> {
   static HWY_INLINE V unit(Bits x) {
     return hn::BitCast(d, hn::Or(hn::ShiftRight<12>(x), hn::Set(Wide(), double_one_bits))) - hn::Set(d, 1 - 0x1p-53);
   }
-  static HWY_INLINE V length(Bits bits) {
+  static HWY_INLINE V squared_length(Bits bits) {
     using C = BoxMuller<double>;
     const Bits u = hn::BitCast(Wide(), unit(bits));
     const Bits exponent = hn::And(u - hn::Set(Wide(), C::sqrt_half_bits), hn::Set(Wide(), C::exponent_mask));
@@ -125,51 +104,49 @@ struct Convert<double> {
     // AVX2 cannot convert 64-bit integers, so the biased exponent is read as the low bits of 2^52.
     const Bits biased = hn::ShiftRight<52>(exponent + hn::Set(Wide(), double_one_bits));
     const V power = hn::Or(hn::BitCast(d, biased), hn::Set(d, 0x1p52)) - hn::Set(d, 0x1p52 + 1023);
-    return hn::Sqrt(hn::MulAdd(power, hn::Set(d, C::minus_two_ln2), s * horner(d, C::log(), s * s)));
+    return hn::MulAdd(power, hn::Set(d, C::minus_two_ln2), s * horner(d, C::log(), s * s));
   }
   static HWY_INLINE V turn(Bits x) { return unit(x + x) - hn::Set(d, 0.5); }
 };
 
-/// Turns two rows of raw bits into values, in place. Each step is a long chain of dependent operations, so it is
-/// taken for 32 streams at once, in stages, to give the processor independent work.
+/// Turns two rows of raw bits into values, in place. A normal is a long chain of dependent operations, and the
+/// processor overlaps more of them if each loop takes half.
 template <class T, bool normal>
-HWY_INLINE void convert_rows(T* first, T* second) {
+HWY_INLINE void convert_rows(const Request<T>& request, Size row) {
   using C = Convert<T>;
   const Tag<T> d;
-  constexpr int n = std::min<int>(32 / lanes_of<T>, 4);
   const auto bits = [&](const T* from)
                         HWY_ATTR { return hn::BitCast(hn::RebindToUnsigned<Tag<T>>(), hn::Load(d, from)); };
-  for (Size i = 0; i < 32; i += n * lanes_of<T>) {
-    Vec<T> r[n];
-    MONTEGRAD_UNROLL
-    for (Size k = 0; k < n; ++k)
-      r[k] = normal ? C::length(bits(first + i + k * lanes_of<T>)) : C::unit(bits(first + i + k * lanes_of<T>));
-    MONTEGRAD_UNROLL
-    for (Size k = 0; k < n; ++k) {
-      const Size at = i + k * lanes_of<T>;
-      const auto y = bits(second + at);
-      if constexpr (normal) {
-        const Vec<T> length = hn::Xor(r[k], hn::And(hn::BitCast(d, y), hn::SignBit(d)));
-        const Vec<T> t = C::turn(y);
-        constexpr auto sin = BoxMuller<T>::sin();
-        constexpr auto cos = BoxMuller<T>::cos();
-        hn::Store(length * (t * horner(d, sin, t * t)), d, first + at);
-        hn::Store(length * horner(d, cos, t * t), d, second + at);
-      } else {
-        hn::Store(r[k], d, first + at);
-        hn::Store(C::unit(y), d, second + at);
-      }
+  const auto for_each_vector = [&](auto work) HWY_ATTR {
+    T* first = request.out + row * request.row;
+    for (Size i = 0; i < request.streams; i += 32, first += request.span) {
+      MONTEGRAD_UNROLL
+      for (Size k = 0; k < 32; k += lanes_of<T>) work(first + k, first + k + request.row);
     }
-  }
+  };
+  for_each_vector([&](T* first, T* second) HWY_ATTR {
+    hn::Store(normal ? C::squared_length(bits(first)) : C::unit(bits(first)), d, first);
+    if (!normal) hn::Store(C::unit(bits(second)), d, second);
+  });
+  if (!normal) return;
+  for_each_vector([&](T* first, T* second) HWY_ATTR {
+    const auto y = bits(second);
+    const Vec<T> length = hn::Xor(hn::Sqrt(hn::Load(d, first)), hn::And(hn::BitCast(d, y), hn::SignBit(d)));
+    const Vec<T> t = C::turn(y);
+    constexpr auto sin = BoxMuller<T>::sin();
+    constexpr auto cos = BoxMuller<T>::cos();
+    hn::Store(length * (t * horner(d, sin, t * t)), d, first);
+    hn::Store(length * horner(d, cos, t * t), d, second);
+  });
 }
 
 template <class T, bool normal, bool listed = false>
 HWY_INLINE void fill(const Request<T> request, const RoundKeys& keys) {
   const Tag<T> d;
   const Words64 lane = hn::Iota(Wide(), 0);
-  constexpr int n = 2;
+  constexpr int n = philox_width;
   for (Size i = 0; i < request.streams; i += n * lanes_of<T>) {
-    Blocks c[2 * n];
+    Counters c[2 * n];
     MONTEGRAD_UNROLL
     for (int k = 0; k < 2 * n; ++k) {
       // In float32 a pair of blocks is that of the even and the odd streams; in float64, the two of one quad.
@@ -179,27 +156,17 @@ HWY_INLINE void fill(const Request<T> request, const RoundKeys& keys) {
                  ? counters(hn::Set(Wide(), first + k % 2) + lane + lane, request.first_stream, request.address)
                  : counters(hn::Set(Wide(), first) + lane, request.first_stream, 2 * request.address + k % 2);
     }
-    MONTEGRAD_UNROLL
-    for (const auto& key : keys.key) {
-      MONTEGRAD_UNROLL
-      for (Blocks& blocks : c) philox_round(blocks, key);
-    }
+    Blocks blocks[n];
+    philox_pairs(c, keys, blocks);
     MONTEGRAD_UNROLL
     for (Size k = 0; k < 4 * n; ++k) {
-      const Size value = k % 4;
-      const Blocks* pair = c + k / 4 * 2;
-      const Blocks& own = pair[value / 2];
-      const auto bits = sizeof(T) == 4 ? join(pair[0].w[value], pair[1].w[value])
-                                       : join(own.w[value % 2 * 2], own.w[value % 2 * 2 + 1]);
-      if (value < 2 || request.both_pairs)
-        hn::Store(hn::BitCast(d, bits), d, request.place(i + k / 4 * lanes_of<T>) + value * request.row);
+      if (const Size value = k % 4; value < 2 || request.both_pairs) {
+        hn::Store(hn::BitCast(d, bits_of_value<T>(blocks[k / 4], value)), d,
+                  request.place(i + k / 4 * lanes_of<T>) + value * request.row);
+      }
     }
   }
-  for (Size i = 0; i < request.streams; i += 32) {
-    for (Size row = 0; row < (request.both_pairs ? 4 : 2); row += 2) {
-      convert_rows<T, normal>(request.place(i) + row * request.row, request.place(i) + (row + 1) * request.row);
-    }
-  }
+  for (Size row = 0; row < (request.both_pairs ? 4 : 2); row += 2) convert_rows<T, normal>(request, row);
 }
 
 #else

@@ -23,6 +23,7 @@ struct Tile {
   u64 first = 0;  // the sample in lane 0, a multiple of `lanes`
   int begin = 0;  // the lanes that count
   int end = 0;
+  int used = lane_multiple;  // a power of two. If it is less than that, no lane from there on counts
   const Slice* slice = nullptr;
   double* totals = nullptr;  // the row of lane `begin`'s segment
   int row_width = 0;

@@ -81,6 +81,37 @@ TEST(Simd, FunctionsHoldForEveryInput) {
   on_each_instruction_set(check_functions<double>);
 }
 
+/// Many functions have a quicker form for a run of ordinary values, and another for a tile of few samples.
+template <class T>
+void check_neighbours() {
+  constexpr int lanes = simd::lane_multiple, few = 8;
+  const std::vector<T> mixed = awkward_values<T>();
+  const auto run = [](Op op, std::vector<T> x, int used) {
+    void* registers[] = {x.data()};
+    const simd::Operand rows{0, static_cast<int>(x.size()) / lanes};
+    simd::Tile tile{.registers = registers, .lanes = lanes, .used = used};
+    simd::elementwise_routine(sizeof(T) == 8, static_cast<simd::Elementwise>(op), 0)({.out = rows, .in = {rows}}, tile);
+    return x;
+  };
+  std::vector<T> alone;
+  for (const T x : mixed) alone.insert(alone.end(), lanes, x);
+  for (const Op op : {Op::exp, Op::expm1, Op::log, Op::sin, Op::cos, Op::normal_quantile}) {
+    const std::vector<T> right = run(op, alone, lanes), whole = run(op, mixed, lanes), first = run(op, mixed, few);
+    for (std::size_t i = 0; i < mixed.size(); ++i) {
+      const auto is_right = [&](T y) {
+        return y == right[i * lanes] || (std::isnan(y) && std::isnan(right[i * lanes]));
+      };
+      ASSERT_TRUE(is_right(whole[i]) && (i % lanes >= few || is_right(first[i])))
+          << mg::ir::info(op).name << " of " << mixed[i];
+    }
+  }
+}
+
+TEST(Simd, NoLaneDependsOnItsNeighbours) {
+  on_each_instruction_set(check_neighbours<float>);
+  on_each_instruction_set(check_neighbours<double>);
+}
+
 TEST(Simd, EveryInstructionSetAgreesWithTheReference) {
   for (const bench::Workload& workload : bench::workloads()) {
     SCOPED_TRACE(workload.name);

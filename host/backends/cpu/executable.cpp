@@ -82,6 +82,7 @@ class Cpu : public backend::Executable {
     std::atomic<u64> fault = kernels::no_fault;
     const auto work = [&](Worker& worker) {
       worker.set_lanes(lanes);
+      worker.tile.used = used;
       // Turns are taken in order and always finished, so the least fault is found even though the rest are skipped.
       for (u64 turn = 0; fault == kernels::no_fault && (turn = next_turn++) < end_turn;) {
         lower_to(fault,

@@ -18,17 +18,24 @@ class TotalCarrier : public ir::Rewriter {
     ir::Id carried = ir::none, now = ir::none, first_term = ir::none;
   };
 
-  bool is_carried(const ir::Node& node) const {
-    constexpr int fewest_steps = 4;
-    return node.op == ir::Op::accumulate && in.loops[node.region].count >= fewest_steps &&
-           in[node[0]].op == ir::Op::constant && in[node[1]].length <= ir::longest_cheap &&
-           !in[node[1]].is_same_in_all_samples();
+  /// Such as a density's constant.
+  bool is_same_at_each_step(const ir::Node& node) const {
+    const ir::Loop& loop = in.loops[node.region];
+    return in[node[1]].region != node.region && loop.running == ir::none && loop.trips == ir::none;
   }
 
   ir::Id rewrite(ir::Id id) override {
+    constexpr int fewest_steps = 4;
     const ir::Node& node = in[id];
-    if (!is_carried(node)) return copy(id);
+    if (node.op != ir::Op::accumulate || in.loops[node.region].count < fewest_steps ||
+        in[node[0]].op != ir::Op::constant)
+      return copy(id);
+    if (is_same_at_each_step(node)) {
+      repeated_[node.region].push_back(id);
+      return ir::none;
+    }
     const int length = in[node[1]].length;
+    if (length > ir::longest_cheap || in[node[1]].is_same_in_all_samples()) return copy(id);
     Sum& sum = sums_[{node.region, node.slot(), node[0], length}];
     if (sum.carried == ir::none) sum = {sum.now = out.carry(out.zeros(length)), sum.now, id};
     sum.now = out.add(sum.now, now[node[1]]);
@@ -44,9 +51,12 @@ class TotalCarrier : public ir::Rewriter {
   void after_loop(ir::LoopId loop) override {
     for (const auto& [key, sum] : sums_of(loop))
       out.remake(in[sum.first_term], {now[in[sum.first_term][0]], out.result(sum.carried)});
+    for (const ir::Id id : repeated_[loop])
+      out.remake(in[id], {now[in[id][0]], out.mul(now[in[id][1]], out.constant(in.loops[loop].count))});
   }
 
   std::map<Key, Sum> sums_;
+  std::map<ir::LoopId, std::vector<ir::Id>> repeated_;
 };
 
 }  // namespace

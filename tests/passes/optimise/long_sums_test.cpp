@@ -155,6 +155,25 @@ TEST(LongSum, ThatIsUnrolledIsAccurateToo) {
   EXPECT_NEAR(support::on_cpu(model).estimate({.samples = 8}).value().mean / 1e8, 1, 1e-6);
 }
 
+TEST(LongSum, OfOneCostAtEachStepCountsTheStepsThatRan) {
+  const mg::Param fee("fee", 0.25);
+  const auto model = [&] {
+    mg::fold(10, 0, [&](mg::Int /*step*/, mg::Int outer) {
+      mg::add_cost(fee);
+      const auto step = [&](mg::Int /*step*/, mg::Int count) {
+        mg::add_cost(per_sample(2) * fee);
+        return count + 1;
+      };
+      return outer + mg::fold(6, 0, step) + mg::fold_until(9, 0, [](mg::Int count) { return count == 5; }, step);
+    });
+    return Real(0);
+  };
+  const support::OnlyPlan plan("lanes");
+  const mg::Estimate e = support::on_cpu(model).estimate({.samples = 8});
+  EXPECT_EQ(e.grad(fee).mean, 10 * (1 + 2 * (6 + 5)));
+  EXPECT_EQ(e.value().mean, 0.25 * e.grad(fee).mean);
+}
+
 TEST(LongSum, OfALikelihoodHasTheRightGradientAtTenMillionRows) {
   constexpr int rows = 10'000'000;
   std::vector<double> labels(rows);
