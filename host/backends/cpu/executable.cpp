@@ -19,7 +19,7 @@ using kernels::u64;
 
 constexpr std::int64_t first_level_cache = 32 << 10;
 constexpr std::int64_t second_level_cache = 512 << 10;
-constexpr int max_tile = 512;
+constexpr int max_tile = 1024;
 constexpr double work_per_thread = 1e5;  // below this, waking a thread costs more than it saves
 
 int allowed_threads(const backend::Resources& resources) {
