@@ -37,7 +37,10 @@ Range of_node(const Graph& g, const Node& node, const std::vector<Range>& range)
     case Op::index: return {0, g.loops[node.region].count - 1};
     case Op::search: return {0, node.width()};
     case Op::in_range: return {0, range[node[1]].high - 1};
-    case Op::select: return hull(range[node[1]], range[node[2]]);
+    case Op::select: {
+      const std::optional<bool> holds = decided(g[node[0]], range);
+      return holds ? range[node[*holds ? 1 : 2]] : hull(range[node[1]], range[node[2]]);
+    }
     case Op::carried: return hull(range[node[0]], range[node[1]]);
     case Op::table: {
       const auto [low, high] = std::ranges::minmax(*g.symbols->tables[node.table()]);
@@ -56,6 +59,13 @@ Range of_node(const Graph& g, const Node& node, const std::vector<Range>& range)
 }
 
 }  // namespace
+
+std::optional<bool> decided(const Node& condition, const std::vector<Range>& range) {
+  if (condition.op != Op::int_less) return std::nullopt;
+  const Range a = range[condition[0]], b = range[condition[1]];
+  if (a.empty() || b.empty() || (a.high >= b.low && a.low < b.high)) return std::nullopt;
+  return a.high < b.low;
+}
 
 std::vector<Range> find_ranges(const Graph& graph) {
   constexpr int patience = 4;  // a carried range that keeps growing is a counter; give up on it

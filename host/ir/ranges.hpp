@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "host/ir/graph.hpp"
@@ -18,5 +19,8 @@ struct Range {
 
 /// Bounds on every Int of a graph, which hold even in unselected arms and after a failed check.
 std::vector<Range> find_ranges(const Graph& graph);
+
+/// The value of a condition, if it compares two Ints whose ranges decide it.
+std::optional<bool> decided(const Node& condition, const std::vector<Range>& range);
 
 }  // namespace montegrad::ir

@@ -44,6 +44,13 @@ def _unless_overflowing(traced: Binary, a: Handle, b: Handle) -> Handle:
     if traced is not _core.multiply and (min(_reach(a), _reach(b)) < 2**12):
         return traced(a, b)  # a counter's step, which is not worth a check in every loop
     size = traced(as_real(a), as_real(b))
+    factor, other = sorted((a, b), key=_reach)
+    low, high = bounds_of(factor)
+    if traced is _core.multiply and low == high and abs(low) > 1:
+        # The compiler drops these where it knows the other's range.
+        limit = (2**31 - 1) // int(abs(low)) + 1
+        product = _core.require(traced(a, b), _core.less(other, _core.Int(limit)), size, _FITS)
+        return _core.require(product, _core.less(_core.Int(-limit), other), size, _FITS)
     return _core.require(
         traced(a, b), _core.less(_core.abs(size), _core.Real(2.0**31 - 256)), size, _FITS
     )

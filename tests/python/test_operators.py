@@ -130,3 +130,19 @@ def test_reductions(name, axis):
     reduce = operator.methodcaller(name, axis)
     traced = evaluate(lambda: reduce(mg.Data("x", M).reshape(-1, 3)))
     np.testing.assert_allclose(traced, reduce(M.reshape(-1, 3)), 1e-14)
+
+
+@pytest.mark.parametrize("factor", [3, -3])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_product_fails_just_where_it_would_wrap(factor, sign):
+    largest = (2**31 - 1) // 3
+
+    def product(size):
+        whole = mg.to_int(mg.Data("x", sign * size))
+        return factor * whole % 1000
+
+    assert mg.compile(lambda: product(largest), precision="float64").estimate().value().mean == (
+        factor * sign * largest % 1000
+    )
+    with pytest.raises(mg.Error, match="within 32 bits"):
+        mg.compile(lambda: product(largest + 1), precision="float64").estimate()

@@ -72,7 +72,15 @@ class CheckPlacer : public ir::Rewriter {
     switch (node.op) {
       case Op::in_range: return check_index(node);
       case Op::as_normals: return now[node[0]];
-      case Op::checked: return in.is_constant(node.as<ir::Checked>().condition, 1) ? now[node[0]] : copy(id);
+      case Op::checked: {
+        const Id condition = node.as<ir::Checked>().condition;
+        return in.is_constant(condition, 1) || ir::decided(in[condition], range_) == true ? now[node[0]] : copy(id);
+      }
+      case Op::select: {
+        const std::optional<bool> holds = ir::decided(in[node[0]], range_);
+        if (!holds || node.type != ir::Type::integer) return copy(id);
+        return out.expand(now[node[*holds ? 1 : 2]], node.length);
+      }
       case Op::int_mod: {
         const auto divisor = static_cast<unsigned>(range_[node[1]].low);
         const bool is_mask = in[node[1]].op == Op::constant && range_[node[1]].low > 0 && std::has_single_bit(divisor);

@@ -17,6 +17,16 @@ cost v6 objective=0
 )");
 }
 
+TEST(PlaceChecks, DropsAChoiceThatTheRangesDecide) {
+  const mg::Data x("x", {1.0, 2.0, 3.0});
+  const auto counting_back_below = [&](int least) {
+    return after("place_checks", [&] { return mg::sum(3, [&](Int i) { return x[select(i < least, i + 3, i)]; }); });
+  };
+  EXPECT_EQ(counting_back_below(0), after("place_checks", [&] { return mg::sum(3, [&](Int i) { return x[i]; }); }));
+  for (const int least : {1, 2, 3})
+    EXPECT_EQ(counting_back_below(least).find("select") != std::string::npos, least < 3) << least;
+}
+
 TEST(PlaceChecks, ClampsAndChecksOneThatCan) {
   const mg::Data x("x", {1.0, 2.0, 3.0});
   EXPECT_EQ(after("place_checks", [&] { return mg::sum(3, [&](Int i) { return x[i + 1]; }); }), R"(
