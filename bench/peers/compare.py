@@ -1,8 +1,8 @@
 """Time montegrad and its peers in one run, check every gradient, and print the ratios.
 
-Each peer variant runs in a fresh process with cold caches. On a CPU, whose speed drifts, montegrad
-runs straight after a workload's peers; on a GPU, after them all. The exit status is 1 if a gradient
-is wrong or no variant of a peer ran.
+Each peer variant runs in a fresh process with cold caches. On a CPU, whose speed drifts, the best of
+them then takes turns with montegrad, and the round of the median ratio stands. On a GPU, montegrad
+runs after them all. The exit status is 1 if a gradient is wrong or no variant of a peer ran.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from training_data import SAMPLES
 from variants import VARIANTS
 
 LEAST_TEST_ELBO = -18.9
+ROUNDS = 5
 
 
 def peer_commands(args: argparse.Namespace, name: str) -> dict[tuple[str, str], Command]:
@@ -53,6 +54,20 @@ def fastest(peers: list[c.Row], in_one_jit: bool) -> c.Row | None:
     return max(rivals, key=lambda row: row["samples_per_s"], default=None)
 
 
+def median_round(
+    args: argparse.Namespace, processes: Processes, montegrad: Montegrad, name: str, peer: c.Row
+) -> tuple[float, float]:
+    """The peer's rate and montegrad's."""
+    words = peer_commands(args, name)[peer["peer"], peer["variant"]]
+    rounds = []
+    for _ in range(ROUNDS):
+        again = read_peer(name, peer["peer"], peer["variant"], processes.run(words))
+        rounds.append(((peer | again)["samples_per_s"], montegrad.samples_per_s(name)))
+    rounds.sort(key=lambda rates: rates[1] / rates[0])
+    print(f"{name:17}ratios", *(f"{ours / theirs:.2f}" for theirs, ours in rounds), flush=True)
+    return rounds[ROUNDS // 2]
+
+
 def compare(
     args: argparse.Namespace, processes: Processes, montegrad: Montegrad, name: str
 ) -> c.Row:
@@ -62,14 +77,18 @@ def compare(
     ]
     peers = [row for row in tried if "error" not in row]
     ours = montegrad.measure(name)
+    best = fastest(peers, in_one_jit=False)
+    if best and args.device == "cpu":
+        rates = median_round(args, processes, montegrad, name, best)
+        best["samples_per_s"], ours["samples_per_s"] = rates
     rate, worst = ours["samples_per_s"], ours["worst_standard_errors"]
     print(f"{name:17}{'montegrad':54}{rate:10.3g}/s  worst error {worst:.1f}", flush=True)
     errors = [worst, *(row["error_over_noise"] for row in peers)]
     is_right = all(error < c.ALLOWED_STANDARD_ERRORS for error in errors)
     ran_all = {row["peer"] for row in peers} == set(args.peers)
-    best = fastest(peers, in_one_jit=False)
     ratio = rate / best["samples_per_s"] if best else None
-    return {"ours": ours, "peers": peers, "ratio": ratio, "passed": is_right and ran_all}
+    passed = is_right and ran_all
+    return {"ours": ours, "peers": peers, "best": best, "ratio": ratio, "passed": passed}
 
 
 def compare_example(args: argparse.Namespace, montegrad: Montegrad) -> c.Row:
@@ -99,10 +118,10 @@ def print_ratios(results: dict[str, c.Row]) -> None:
             times = (f"{result[side]:.2f} s" for side in ("peer_s", "ours_s"))
             print_row(name, "torch", *times, f"{result['ratio']:.1f}x")
             continue
-        for in_one_jit in (False, True):
-            if best := fastest(result["peers"], in_one_jit):
+        looped = fastest(result["peers"], in_one_jit=True)
+        for label, best in ((name, result["best"]), (f"{name}, in one jit", looped)):
+            if best:
                 theirs, ours = best["samples_per_s"], result["ours"]["samples_per_s"]
-                label = f"{name}, in one jit" if in_one_jit else name
                 rates = f"{theirs:.3g}", f"{ours:.3g}"
                 print_row(label, best["peer"], *rates, f"{ours / theirs:.1f}x")
 

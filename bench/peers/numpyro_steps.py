@@ -1,7 +1,6 @@
 """Time the mean-field steps of ../mean_field.cpp beside NumPyro's SVI, inside one `lax.scan`."""
 
 import argparse
-import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -103,9 +102,9 @@ def main() -> None:
             ways = {True, samples == 1}
             peer = min((timer(model, samples, way) for way in ways), key=lambda run: run())
             pairs = [
-                (peer(), 1e3 * montegrad.step_ms(model.__name__, samples, False)) for _ in range(5)
+                (peer(), 1e3 * montegrad.step_ms(model.__name__, samples, False)) for _ in range(9)
             ]
-            theirs, ours = map(statistics.median, zip(*pairs, strict=True))
+            theirs, ours = np.min(pairs, axis=0)  # a shared CPU changes speed
             cells = [
                 model.__name__,
                 samples,

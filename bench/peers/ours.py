@@ -56,6 +56,10 @@ class Montegrad:
         (row,) = self.benchmarks(f"^train/{name}/{samples}/{self.device}/{variant}").values()
         return float(row["real_time"]) / 1e3
 
+    def samples_per_s(self, name: str) -> float:
+        (row,) = self.benchmarks(f"^estimate/{name}/{self.device}/float32").values()
+        return float(row["items_per_second"])
+
     def measure(self, name: str) -> c.Row:
         prefix = f"estimate/{name}/{self.device}"
         rows = self.benchmarks(f"^{prefix}|^compile/{name}/")

@@ -1,8 +1,10 @@
 """Time each workload from Python and from C++, in turns, and then Python's start."""
 
 import argparse
+import contextlib
 import json
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -59,6 +61,17 @@ def seconds_to_run(source: str, repeats: int) -> float:
     return statistics.median(once() for _ in range(repeats))
 
 
+def seconds_to_stop(name: str, device: str) -> float:
+    """From Ctrl-C, a second into an endless run, to its KeyboardInterrupt."""
+    program = mg.compile(WORKLOADS[name]()[2], device=device)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    started = time.perf_counter()
+    signal.alarm(1)
+    with contextlib.suppress(KeyboardInterrupt):
+        program.estimate(samples=1 << 40, show_progress=False)
+    return time.perf_counter() - started - 1
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="montegrad's build folder")
@@ -69,7 +82,7 @@ def main() -> None:
     for name in WORKLOADS:
         in_python = timer_in_python(name, args.device)
         pairs = [(in_cpp(args.build, name, args.device), in_python()) for _ in range(args.repeats)]
-        cpp, python = np.median(pairs, axis=0)
+        cpp, python = np.min(pairs, axis=0)  # a shared CPU changes speed
         print(f"| {name} | {cpp:,.1f} | {python:,.1f} | {python / cpp:.2f} |", flush=True)
 
     readme = (Path(__file__).parents[2] / "README.md").read_text()
@@ -80,6 +93,8 @@ def main() -> None:
     )
     print(f"\nThe import takes {ours - numpy:.3f} s beyond NumPy's.")
     print(f"From starting Python to the README's gradient takes {first:.2f} s.")
+    slowest = max(seconds_to_stop(name, args.device) for name in WORKLOADS)
+    print(f"Ctrl-C stops a run within {slowest:.2f} s.")
 
 
 if __name__ == "__main__":
