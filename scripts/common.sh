@@ -30,7 +30,7 @@ need() {
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq || true # one broken source need not stop the install
   if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; then
-    echo "Could not install them. They are in Debian 12, Ubuntu 24.04 and later. As root, run: apt-get install ${missing[*]}" >&2
+    echo "Could not install them. They are in Debian 12. As root, run: apt-get install ${missing[*]}" >&2
     exit 1
   fi
 }

@@ -1,7 +1,7 @@
 """Time montegrad and its peers in one run, check every gradient, and print the ratios.
 
-Each peer variant runs in a fresh process with cold caches. On a CPU, whose speed drifts, the best of
-them then takes turns with montegrad, and the round of the median ratio stands. On a GPU, montegrad
+Each peer variant runs in a fresh process with cold caches. On a CPU, whose speed drifts, the best
+then takes turns with montegrad, and the round of the median ratio stands. On a GPU, montegrad
 runs after them all. The exit status is 1 if a gradient is wrong or no variant of a peer ran.
 """
 
