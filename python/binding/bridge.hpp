@@ -99,7 +99,7 @@ void on_beat(nb::handle bar, std::uint64_t samples, std::uint64_t steps);
 
 /// Returns `work()`, which runs without the GIL, heeds Ctrl-C, and calls `bar(samples, steps)` if that is not null.
 template <class Work>
-auto released(Work work, nb::handle bar = {}) {
+auto released(const Work& work, nb::handle bar = {}) {
   const detail::Heartbeat heartbeat(
       [bar](std::uint64_t samples, std::uint64_t steps) { on_beat(bar, samples, steps); });
   const WithoutGil others_may_run;

@@ -25,14 +25,18 @@ nb::object view_of(Range statistics) {
 }
 
 /// The errors of a training step are worked out when first asked for, which runs the program.
-const Estimate& whole(const Estimate& estimate) {
+Estimate whole(const Estimate& estimate) {
   if (const auto& state = Access::state(estimate); state->deferred) released([&] { state->whole(); });
   return estimate;
+}
+const detail::EstimateState& state_of(const Estimate& estimate) {
+  whole(estimate);
+  return Access::state(estimate)->whole();
 }
 
 nb::list table_of(const Estimate& estimate) {
   nb::list rows;
-  for (const auto& [label, s] : rows_of(Access::state(whole(estimate))->whole()))
+  for (const auto& [label, s] : rows_of(state_of(estimate)))
     rows.append(nb::make_tuple(in_python(label), s != nullptr ? nb::cast(fields(*s)) : nb::none()));
   return rows;
 }
@@ -45,7 +49,7 @@ nb::tuple described(const detail::InputState& param) {
 }
 
 nb::list gradients_of(const Estimate& estimate) {
-  const detail::EstimateState& state = Access::state(whole(estimate))->whole();
+  const detail::EstimateState& state = state_of(estimate);
   nb::list all;
   for (const auto& [param, first, is_critic] : state.layout->parameters) {
     if (param->is_hidden || first + param->size > std::ssize(state.statistics)) continue;

@@ -11,7 +11,7 @@ nb::tuple as_python(const Comparison& comparison);
 inline nb::bytes as_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
 inline std::filesystem::path path_of(const nb::bytes& encoded) {
-  const std::string path(encoded.c_str(), encoded.size());
+  std::string path(encoded.c_str(), encoded.size());
   if (path.find('\0') != std::string::npos) fail("the path has a null character, which no file's name may.");
   return path;
 }

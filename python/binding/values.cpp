@@ -192,7 +192,7 @@ void bind_primitives(nb::module_& m) {
   nb::class_<Partial>(m, "Partial").def(nb::init<Real, Real>());
   def<Real(Real, const std::vector<Partial>&)>(m, "custom_derivative", trace::with_partials);
   def<Real(Real, const std::function<std::vector<Partial>(Real)>&)>(m, "implicit_value", implicit::value);
-  using Log = std::optional<Real>;
+  using Log = const std::optional<Real>&;
   m.def(
       "with_exact_logs",
       [](Real x, Log of_x, Log of_less, Log of_more) { return with_exact_logs(x, {of_x, of_less, of_more}); },

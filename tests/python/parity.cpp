@@ -35,7 +35,7 @@ struct Rayleigh {
 
 class Cases {
  public:
-  explicit Cases(const mg::CompileOptions& options) : options_(options) {}
+  explicit Cases(mg::CompileOptions options) : options_(std::move(options)) {}
 
   void distributions() {
     const auto pair = [&] { return Vector{a_, 2}; };

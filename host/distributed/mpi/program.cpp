@@ -14,13 +14,14 @@ ranks::Joined joined(const mpi::Program& program) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is released
+// NOLINTBEGIN(performance-unnecessary-value-param): the signature is released
 mpi::Program detail::compile_on_ranks(MPI_Comm communicator, const std::function<void()>& model,
                                       CompileOptions options) {
   const ranks::Joined made =
       ranks::compile(mpi::connect_through(communicator), mpi::neighbours_in(communicator), model, options);
   return Access::make<mpi::Program>(made.local, communicator, made.threads);
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 Estimate mpi::Program::estimate(const RunOptions& options) const { return ranks::estimate(joined(*this), options); }
 

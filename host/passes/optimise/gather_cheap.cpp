@@ -21,11 +21,12 @@ bool can_be_fused(const ir::Graph& g, const ir::Node& node) {
 ir::Graph gather_cheap_work(ir::Graph graph) {
   // Moving work earlier keeps more values at once, so it goes no further than this many elements back.
   constexpr int window = 192;
-  std::vector<int> level(graph.size());
+  std::vector<int> level(graph.size()), place(graph.size());
   for (ir::LoopId region = 0; region < std::ssize(graph.loops); ++region) {
     int floor = 0, highest = 0, of_effects = 0, elements = 0;
-    for (const ir::Id id : graph.loops[region].body) {
+    for (int next_place = 0; const ir::Id id : graph.loops[region].body) {
       const ir::Node& node = graph[id];
+      place[id] = next_place++;
       if (!node.is_fixed()) elements += node.length;
       if (node.op == ir::Op::loop || elements > window) floor = highest, elements = 0;
       int own = std::max(floor, ir::is_effect(node.op) ? of_effects : 0);
@@ -35,7 +36,7 @@ ir::Graph gather_cheap_work(ir::Graph graph) {
       if (ir::is_effect(node.op)) of_effects = own;
       if (node.op == ir::Op::loop) floor = own;
     }
-    std::ranges::stable_sort(graph.loops[region].body, {}, [&](ir::Id id) { return level[id]; });
+    std::ranges::sort(graph.loops[region].body, {}, [&](ir::Id id) { return std::pair(level[id], place[id]); });
   }
   return ir::renumbered(std::move(graph));
 }

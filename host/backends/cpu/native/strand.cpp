@@ -23,6 +23,7 @@ class StrandWriter {
     const int count = meaning.op == Op::concat || meaning.op == Op::recall ? ins.in[0].length
                       : meaning.op == Op::scatter_add                      ? ins.in[1].length
                                                                            : ins.out.length;
+    rows.reserve(count);
     for (int row = 0; row < count; ++row) rows.push_back(row_of(ins, meaning, row, rows));
     for (int row = 0; row < count; ++row) {
       const Cell cell = meaning.op == Op::recall        ? Cell{ins.out.reg, row, ins.in[1].reg, count}
