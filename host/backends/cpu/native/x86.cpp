@@ -271,6 +271,7 @@ bool has_assembler() { return has_avx512() || std::string_view(kernels::simd::in
 MachineCode assemble(std::span<const Strand> strands, const Code& code, bool wide, TileWidth width) try {
   // Its pages are private, so a forked child has its own, and are never writable and executable at once.
   const auto pages = std::make_shared<Xbyak::CodeGenerator>(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow);
+  pages->dq(0);  // under clang's UBSan, a call reads the 8 bytes before its routine
   std::vector<std::size_t> starts;
   for (const Strand& strand : strands) {
     pages->align(32);
